@@ -1,0 +1,53 @@
+"""Make anything fit a language model's context window."""
+
+from typing import TYPE_CHECKING
+
+from ._errors import (
+    BudgetError,
+    InputTooLargeError,
+    TokenBudgetError,
+    TokenizerLoadError,
+    UnknownTokenizerError,
+)
+from ._loading import aget_tokenizer, get_tokenizer
+from ._text.chunking import Chunk
+from ._text.splitting import TokenCollection
+from ._tokenizer import TextTokenizer
+
+if TYPE_CHECKING:
+    from ._chat.models import CHAT_MODELS, ChatModel
+    from ._structures.rules import FieldFit, Fit, Rule
+
+__version__ = "0.1.0"
+__all__ = [
+    "CHAT_MODELS",
+    "BudgetError",
+    "ChatModel",
+    "Chunk",
+    "FieldFit",
+    "Fit",
+    "InputTooLargeError",
+    "Rule",
+    "TextTokenizer",
+    "TokenBudgetError",
+    "TokenCollection",
+    "TokenizerLoadError",
+    "UnknownTokenizerError",
+    "aget_tokenizer",
+    "get_tokenizer",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        # These need dataclasses, which would add half again to the time of `import tokenbudget`.
+        if name in ("CHAT_MODELS", "ChatModel"):
+            from ._chat import models as module
+        elif name in ("FieldFit", "Fit", "Rule"):
+            from ._structures import rules as module
+        else:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(module, name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

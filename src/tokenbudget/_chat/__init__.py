@@ -1,0 +1,1 @@
+"""Counting and trimming chat requests, built on the text and JSON layers."""

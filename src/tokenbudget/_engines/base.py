@@ -1,0 +1,64 @@
+"""What the text layer needs from a tokenizer."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from .seams import Seams
+from .tokens import Span, Tokens
+
+
+class Engine(ABC):
+    """A tokenizer for windows of text. Its methods take any `str` and add no special tokens."""
+
+    seams: Seams
+    vocab_size: int
+    #: No token covers more characters than this, if every character is covered and a bound holds.
+    max_token_chars: int | None = None
+    #: What `add_special_tokens` puts before and after a text.
+    prefix_ids: Sequence[int] = ()
+    suffix_ids: Sequence[int] = ()
+    unknown_id: int | None = None
+    #: The transformers tokenizer, which owns the chat template.
+    pretrained: Any = None
+
+    @abstractmethod
+    def count(self, text: str) -> int: ...
+
+    @abstractmethod
+    def count_without_gil(self, text: str) -> int:
+        """`count` for worker threads. It has more overhead, and lets other threads run."""
+
+    @abstractmethod
+    def decode(self, ids: Sequence[int]) -> str:
+        """Raises `KeyError` with the first id that is not in the vocabulary."""
+
+    @abstractmethod
+    def _tokenize(self, text: str) -> Tokens:
+        """`tokenize` for a text with no surrogates."""
+
+    def tokenize(self, text: str) -> Tokens:
+        mended = mend(text)
+        tokens = self._tokenize(mended)
+        if len(mended) == len(text):
+            return tokens
+
+        def locate() -> list[Span]:
+            chars = re.finditer("(?s)[\ud800-\udbff][\udc00-\udfff]|.", text)
+            position = [char.start() for char in chars] + [len(text)]
+            return [(position[start], position[end]) for start, end in tokens.spans]
+
+        return Tokens(tokens.ids, locate)
+
+
+def mend(text: str) -> str:
+    """Join surrogate pairs and replace lone ones with U+FFFD, as tiktoken does."""
+    if not text.isascii():
+        try:
+            text.encode("utf-32")
+        except UnicodeEncodeError:
+            return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text

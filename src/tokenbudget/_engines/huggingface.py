@@ -1,0 +1,126 @@
+"""The engine for Hugging Face tokenizers."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from .._errors import TokenizerLoadError, missing_extra, summary
+from .base import Engine, mend
+from .pipeline import Pipeline
+from .tokens import ByteTokens, Tokens
+from .twin import make_twin
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
+
+
+class HuggingFaceEngine(Engine):
+    """Works on a private copy made from JSON, so the caller's tokenizer is never changed."""
+
+    def __init__(
+        self, source: str, origin: str, *, accelerate: bool, parse_special: bool, pretrained: Any
+    ) -> None:
+        self.pretrained = pretrained
+        self.reference = reference = _parse(source, origin)
+        from tokenizers.pre_tokenizers import ByteLevel
+
+        reference.no_truncation()
+        reference.no_padding()
+        if getattr(reference.model, "dropout", None):
+            reference.model.dropout = None  # A training aid: it would make counts random.
+        reference.encode_special_tokens = not parse_special
+        # Written out again, a file of any age has today's fields and defaults.
+        pipeline = Pipeline(json.loads(reference.to_str()), parse_special=parse_special)
+        self.unknown_id = _unknown_id(pipeline, origin, ByteLevel.alphabet())
+        self.prefix_ids, self.suffix_ids = _added_around(reference)
+        normalizer = reference.normalizer
+        self.seams = pipeline.seams(normalizer.normalize_str if normalizer else str)
+        self.max_token_chars = pipeline.max_token_chars(ByteLevel.alphabet())
+        self.vocab_size = reference.get_vocab_size()
+        self.twin = None
+        if accelerate and (self.unknown_id is None or not pipeline.is_plain_bpe):
+            self.twin = make_twin(pipeline, reference)
+        self._byte_level = pipeline.is_byte_level
+
+    def count(self, text: str) -> int:
+        text = mend(text)
+        if self.twin and self.twin.takes(text):
+            return self.twin.accelerator.count(text)
+        return len(self.reference.encode_batch_fast([text], add_special_tokens=False)[0])
+
+    def count_without_gil(self, text: str) -> int:
+        text = mend(text)
+        if self.twin and self.twin.takes(text):
+            return self.twin.accelerator.count_without_gil(text)
+        return len(self.reference.encode_batch_fast([text], add_special_tokens=False)[0])
+
+    def _tokenize(self, text: str) -> Tokens:
+        if not (self.twin and self.twin.takes(text)):
+            encoding = self.reference.encode(text, add_special_tokens=False)
+            return Tokens(encoding.ids, lambda: encoding.offsets)
+        fast = self.twin.accelerator
+        ids = fast.encode(text)
+        if self._byte_level and fast.decode_bytes(ids) == text.encode():
+            return ByteTokens(ids, text, fast)
+        return Tokens(ids, lambda: self.reference.encode(text, add_special_tokens=False).offsets)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        for token in ids:
+            if not 0 <= token < 2**32 or self.reference.id_to_token(token) is None:
+                raise KeyError(token)
+        return str(self.reference.decode(list(ids), skip_special_tokens=False))
+
+
+def _parse(source: str, origin: str) -> Tokenizer:
+    try:
+        from tokenizers import Tokenizer
+    except ImportError as error:
+        raise missing_extra("hf", f"Loading {origin}") from error
+    if not hasattr(Tokenizer, "encode_batch_fast") or hasattr(Tokenizer, "compile"):
+        raise TokenizerLoadError(
+            'This release of tokenizers is unsupported: install "tokenizers<0.24".'
+        )
+    try:
+        return Tokenizer.from_str(source)
+    except BaseException as error:  # A bad charsmap is a Rust panic, which is no Exception.
+        if isinstance(error, (KeyboardInterrupt, SystemExit)):
+            raise
+        raise TokenizerLoadError(
+            f"{origin} is not a valid tokenizer.json: {summary(error)}"
+        ) from error
+
+
+def _added_around(reference: Tokenizer) -> tuple[list[int], list[int]]:
+    """Take off the post-processor, which would trim offsets, and return the ids that it adds."""
+    from tokenizers import Encoding
+
+    marker = reference.get_vocab_size() + 1_000_000
+    probe = Encoding()
+    probe.pad(1, pad_id=marker)
+    ids = reference.post_process(probe).ids
+    reference.post_processor = None
+    at = ids.index(marker)
+    return ids[:at], ids[at + 1 :]
+
+
+def _unknown_id(pipeline: Pipeline, origin: str, alphabet: list[str]) -> int | None:
+    """Refuse a model that would raise on the first character that it doesn't know."""
+    model = pipeline.model
+    if model["type"] == "Unigram":
+        unknown, known = model["unk_id"], {piece for piece, _ in model["vocab"]}
+    else:
+        unknown, known = model["vocab"].get(model["unk_token"]), model["vocab"]
+    never_needed = pipeline.has_byte_fallback or (
+        model["type"] in ("BPE", "Unigram")
+        and pipeline.is_byte_level
+        and all(byte in known for byte in alphabet)
+    )
+    drops_unknown = model["type"] == "BPE" and model["unk_token"] is None
+    if unknown is None and not never_needed and not drops_unknown:
+        raise TokenizerLoadError(
+            f"{origin} has no unknown token in its vocabulary, so tokenizers would fail on some "
+            "texts. Add the model's unk_token to the vocabulary."
+        )
+    return None if never_needed or unknown is None else int(unknown)

@@ -1,0 +1,97 @@
+r"""Seams: positions where a text can be cut without changing any of its tokens.
+
+Two characters decide a seam, the one before it and the one after it. So a seam stays a seam
+whatever is added or removed further away, which streams and edge recounts rely on.
+
+The classes below hold only long-established characters, on whose category every regex engine
+agrees. Letters are also unchanged by NFC.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+CJK = "\u3041-\u3094\u30a1-\u30fa\u4e00-\u9fa5\uac00-\ud7a3"
+LETTER = (
+    "A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u0220"  # Latin
+    "\u03b1-\u03c9\u0400-\u045f"  # Greek, Cyrillic
+    "\u05d0-\u05ea\u0627-\u063a\u0641-\u064a"  # Hebrew, Arabic
+    "\u0905-\u0928\u0e01-\u0e2e" + CJK  # Devanagari, Thai
+)
+DIGIT = "0-9"
+# No apostrophe, which starts a contraction, and no slash, which o200k joins to a newline.
+PUNCTUATION = r"!-&(-.:-@\[-`{-~" "\u201c\u201d\u3001\u3002\u300c\u300d\uff01\uff0c\uff1a\uff1f"
+SOLID = LETTER + DIGIT + PUNCTUATION + "'/"
+
+# The characters before a seam, and after it, as the insides of regex classes.
+Rule = tuple[str, str]
+
+# In each GPT-style pattern, letters, digits and other visible characters are matched by separate
+# alternatives. A match may take one leading character of another class, but never a letter or a
+# digit, and a run of digits takes only a space. So a word or a number ends where its class does.
+# Only whitespace looks ahead, so such a left half splits the same way when it stands alone.
+WORD_ENDS: tuple[Rule, ...] = (
+    (r"^\s", r" \t"),
+    (LETTER, PUNCTUATION + DIGIT + r"/\r\n"),
+    (DIGIT, PUNCTUATION + LETTER + r"'/\r\n"),
+    (PUNCTUATION + "'/", DIGIT),
+)
+# After GPT-2, patterns take whitespace up to its last newline as one piece, whatever follows.
+LINE_STARTS: tuple[Rule, ...] = ((r"\n", LETTER + DIGIT + PUNCTUATION),)
+SPACES: tuple[Rule, ...] = ((SOLID, " "),)
+WHITESPACE: tuple[Rule, ...] = ((SOLID, r" \t\r\n"),)
+# Where to look when the vocabulary alone decides.
+CANDIDATES: tuple[Rule, ...] = (*WHITESPACE, *WORD_ENDS[1:], (CJK, CJK))
+
+
+class Seams:
+    """Finds seams. With no rules there are none, and every text is handled whole.
+
+    `veto` gets the two characters around a candidate. `needs_lead` says that the tokenizer treats
+    the start of a text specially, for example by adding a space. A window must then be encoded
+    behind the character before it, and that character's tokens taken off again.
+    """
+
+    def __init__(
+        self,
+        rules: Iterable[Rule] = (),
+        veto: Callable[[str], bool] | None = None,
+        *,
+        needs_lead: bool = False,
+    ) -> None:
+        self._pattern = "|".join(f"[{before}][{after}]" for before, after in rules)
+        self._veto = veto
+        self.needs_lead = needs_lead
+
+    @cached_property
+    def _forward(self) -> re.Pattern[str]:
+        return re.compile(self._pattern)
+
+    @cached_property
+    def _backward(self) -> re.Pattern[str]:
+        return re.compile(f"(?s:.*)(?:{self._pattern})")
+
+    def first(self, text: str, low: int, high: int) -> int | None:
+        """The first seam from `low` to `high`, both included."""
+        while self._pattern and (found := self._forward.search(text, max(low - 1, 0), high + 1)):
+            seam = found.end() - 1
+            if not (self._veto and self._veto(found[0])):
+                return seam
+            low = seam + 1
+        return None
+
+    def last(self, text: str, low: int, high: int) -> int | None:
+        """The last seam from `low` to `high`, both included."""
+        while self._pattern and (found := self._backward.match(text, max(low - 1, 0), high + 1)):
+            seam = found.end() - 1
+            if not (self._veto and self._veto(text[seam - 1 : seam + 1])):
+                return seam
+            high = seam - 1
+        return None
+
+
+def pairs_in(words: Iterable[str]) -> set[str]:
+    """Every two neighbouring characters of the words: the places where no seam may be."""
+    return {word[i : i + 2] for word in words for i in range(len(word) - 1)}

@@ -1,0 +1,90 @@
+"""Where an engine comes from. A source is small or self-contained, so it is what gets pickled."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any, Literal, NamedTuple
+
+from .._checks import wrong_type
+from .._once import OnceTable
+from .base import Engine
+
+_already_read: OnceTable[Serialised] = OnceTable()
+
+
+class Named(NamedTuple):
+    kind: Literal["encoding", "bundled", "file", "pretrained"]
+    name: str
+    revision: str | None = None
+    #: A file's time and size, so that a file written again is loaded again.
+    stamp: tuple[int, int] | None = None
+
+    def build(self, *, accelerate: bool, parse_special: bool) -> Engine:
+        if self.kind == "encoding":
+            from .openai import load_encoding
+
+            return load_encoding(self.name, accelerate=accelerate, parse_special=parse_special)
+        if self.kind == "bundled":
+            from .bundled import load_open_vocabulary
+
+            return load_open_vocabulary(self.name, parse_special=parse_special)
+        # Read once, so that every set of options sees the same tokenizer.
+        source = _already_read.get(self, self._read)
+        return source.build(accelerate=accelerate, parse_special=parse_special)
+
+    def _read(self) -> Serialised:
+        from . import hub
+
+        if self.kind == "file":
+            return Serialised(self.name, hub.read_file(self.name))
+        pretrained = hub.load_pretrained(self.name, self.revision)
+        return Serialised(self.name, hub.serialise(pretrained), pretrained)
+
+
+class Serialised(NamedTuple):
+    name: str
+    json: str
+    pretrained: Any = None
+
+    def build(self, *, accelerate: bool, parse_special: bool) -> Engine:
+        from .huggingface import HuggingFaceEngine
+
+        return HuggingFaceEngine(
+            self.json,
+            self.name,
+            accelerate=accelerate,
+            parse_special=parse_special,
+            pretrained=self.pretrained,
+        )
+
+
+class Tiktoken(NamedTuple):
+    name: str
+    encoding: Any
+
+    def build(self, *, accelerate: bool, parse_special: bool) -> Engine:
+        from .openai import adapt_encoding
+
+        return adapt_encoding(self.encoding, accelerate=accelerate, parse_special=parse_special)
+
+
+Source = Named | Serialised | Tiktoken
+
+
+def from_object(tokenizer: Any) -> Source:
+    """Recognises the object by its classes' modules, so that no library is imported to find out."""
+    classes = {(cls.__module__.partition(".")[0], cls.__name__) for cls in type(tokenizer).__mro__}
+    if ("tiktoken", "Encoding") in classes:
+        return Tiktoken(tokenizer.name, tokenizer)
+    from .hub import serialise
+
+    if ("transformers", "PreTrainedTokenizerBase") in classes:
+        name = tokenizer.name_or_path or type(tokenizer).__name__
+        return Serialised(name, serialise(tokenizer), copy.copy(tokenizer))
+    if classes & {("tokenizers", "Tokenizer"), ("tokenizers", "BaseTokenizer")}:
+        return Serialised("tokenizers.Tokenizer", serialise(tokenizer))
+    raise wrong_type(
+        "tokenizer",
+        "a tiktoken, tokenizers or transformers object (get_tokenizer takes names)",
+        tokenizer,
+    )

@@ -1,0 +1,49 @@
+"""The library's own exceptions."""
+
+from __future__ import annotations
+
+
+class TokenBudgetError(Exception):
+    """The base of every error that tokenbudget defines."""
+
+
+class BudgetError(TokenBudgetError, ValueError):
+    """What must stay needs more tokens than the budget has."""
+
+    def __init__(self, needed: int, available: int, what: str = "what must stay") -> None:
+        super().__init__(needed, available, what)
+        self.needed = needed
+        self.available = available
+
+    def __str__(self) -> str:
+        needed, available, what = self.args
+        return f"The budget is {available} tokens, but {what} needs at least {needed}."
+
+
+class InputTooLargeError(TokenBudgetError, ValueError):
+    """A stretch of text with no seam is longer than `max_run_chars`."""
+
+
+class TokenizerLoadError(TokenBudgetError):
+    """A tokenizer could not be read, downloaded or used."""
+
+
+class UnknownTokenizerError(TokenizerLoadError, ValueError):
+    """No encoding, model, path or Hub repository goes by that name."""
+
+
+class MissingExtraError(TokenizerLoadError, ImportError):
+    """An optional dependency is not installed."""
+
+
+def missing_extra(extra: str, purpose: str) -> MissingExtraError:
+    return MissingExtraError(
+        f"{purpose} needs the '{extra}' extra. In a checkout of tokenbudget, run: "
+        f'pip install ".[{extra}]" (or pip install "tokenbudget[{extra}] @ git+URL").'
+    )
+
+
+def summary(error: BaseException) -> str:
+    """One line about another library's error, for use inside our own message."""
+    lines = str(error).strip().splitlines()
+    return lines[0][:300] if lines else type(error).__name__

@@ -1,0 +1,113 @@
+"""Turns a name or a path into the source of a tokenizer."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from . import _checks
+from ._engines.bundled import OPEN_VOCABULARIES
+from ._engines.openai import ENCODINGS
+from ._engines.sources import Named
+from ._errors import TokenizerLoadError, UnknownTokenizerError
+
+# A model is a family, then any number of the variants and dates below.
+_FAMILIES = {
+    "o200k_base": "gpt-5 gpt-4.5 gpt-4.1 gpt-4o chatgpt-4o o1 o3 o4-mini codex-mini",
+    "o200k_harmony": "gpt-oss",
+    "cl100k_base": "gpt-4 gpt-3.5 gpt-35 davinci-002 babbage-002 text-embedding-ada-002 "
+    "text-embedding-3-small text-embedding-3-large",
+}
+_ENCODING_OF = {
+    model: encoding for encoding, models in _FAMILIES.items() for model in models.split()
+}
+_VARIANTS = (
+    r"(-(mini|nano|pro|max|turbo|instruct|preview|latest|chat|codex|vision|audio|realtime|search"
+    r"|transcribe|tts|deep-research|\d+[kb]|\d{4}(-\d\d-\d\d)?))*"
+)
+
+
+def model_name(name: str) -> str:
+    """A model's name without letter case, `openai/` or fine-tune affixes."""
+    name = name.lower().removeprefix("openai/")
+    return name.removeprefix("ft:").partition(":")[0] if "ft:" in name or ":ft-" in name else name
+
+
+def resolve(name: str | os.PathLike[str], revision: str | None) -> tuple[Named, str | None]:
+    """The source, and the OpenAI model if the name is one."""
+    if revision is not None:
+        _checks.string(revision, "revision")
+    if isinstance(name, os.PathLike):
+        found: tuple[Named, str | None] = _local(os.fspath(name)), None
+    elif isinstance(name, str):
+        found = _built_in(name) or (_elsewhere(name, revision), None)
+    else:
+        raise _checks.wrong_type("name", "a str or a Path (TextTokenizer takes objects)", name)
+    if revision != found[0].revision:
+        raise ValueError(f"revision applies only to Hub ids, and {name!r} is not one.")
+    return found
+
+
+def _built_in(name: str) -> tuple[Named, str | None] | None:
+    if name.lower() in ENCODINGS:
+        return Named("encoding", name.lower()), None
+    model = model_name(name)
+    for family, encoding in _ENCODING_OF.items():
+        point_release = r"(\.\d+)?" if family == "gpt-5" else ""
+        if model.startswith(family) and re.fullmatch(
+            point_release + _VARIANTS, model[len(family) :]
+        ):
+            return Named("encoding", encoding), model
+    if name in OPEN_VOCABULARIES:
+        return Named("bundled", name), None
+    if "/" not in model and not model.endswith(".json"):
+        from ._engines.openai import known_to_tiktoken
+
+        if encoding_name := known_to_tiktoken(name, model):
+            return Named("encoding", encoding_name), None if encoding_name == name else model
+    return None
+
+
+def _elsewhere(name: str, revision: str | None) -> Named:
+    if os.path.exists(name) or name.endswith(".json") or name.startswith((".", "/", "~")):
+        return _local(name)
+    if re.match(r"(?i)([\w-]+\.)?((anthropic|google|models)[/.])?(claude|gemini)", name):
+        raise UnknownTokenizerError(
+            f"{name!r} has no public tokenizer, so no local count is exact. Estimate with "
+            "get_tokenizer('o200k_base') and leave a margin, or pass the provider's counting "
+            "endpoint as truncate_messages(..., counter=...)."
+        )
+    if not re.fullmatch(r"[\w.-]+(/[\w.-]+)?", name):
+        raise UnknownTokenizerError(f"Unknown tokenizer {name!r}.{_near_matches(name)}")
+    return Named("pretrained", name, revision)
+
+
+def _local(name: str) -> Named:
+    path = os.path.abspath(os.path.expanduser(name))
+    if os.path.isdir(path):
+        return Named("pretrained", path)
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError) as error:
+        raise UnknownTokenizerError(f"There is no tokenizer file or folder at {name!r}.") from error
+    return Named("file", path, stamp=(status.st_mtime_ns, status.st_size))
+
+
+def as_typo(source: Named, error: TokenizerLoadError) -> UnknownTokenizerError | None:
+    """A name that was tried on the Hub only for want of a better reading is probably a mistake."""
+    owner, _, rest = source.name.rpartition("/")
+    near = _near_matches(rest)
+    if source.kind != "pretrained" or os.path.isabs(source.name):
+        return None
+    if owner and not (near and owner == "openai"):
+        return None
+    return UnknownTokenizerError(
+        f"Unknown tokenizer {source.name!r}: it is no encoding, OpenAI model or path.{near} {error}"
+    )
+
+
+def _near_matches(name: str) -> str:
+    from difflib import get_close_matches
+
+    near = get_close_matches(name.lower(), [*ENCODINGS, *_ENCODING_OF, *OPEN_VOCABULARIES])
+    return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""

@@ -1,0 +1,1 @@
+"""Budgets over JSON and over the fields of a prompt, built on the text layer alone."""

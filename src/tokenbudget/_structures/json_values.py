@@ -1,0 +1,179 @@
+"""Reads, checks and writes JSON. Nothing here recurses, except inside the standard library."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+MAX_DEPTH = 512
+CONTAINERS = (dict, list, tuple)
+STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+_SCALARS = frozenset((str, bytes, int, float, bool, type(None)))
+_STRUCTURE = STRING + r"|[\[\]{},:]|NaN|-?Infinity"
+
+
+class _ConstantError(Exception):
+    """NaN or Infinity, which Python's parser would accept."""
+
+
+def _refuse_constant(name: str) -> None:
+    raise _ConstantError(name)
+
+
+def parse(text: str, name: str) -> Any:
+    """Numbers come back as `bytes`, so that they keep their digits."""
+    try:
+        value = json.loads(
+            text, parse_int=str.encode, parse_float=str.encode, parse_constant=_refuse_constant
+        )
+    except json.JSONDecodeError as error:
+        raise _invalid(name, error) from error
+    except (_ConstantError, RecursionError):
+        raise _fault_in_text(text, name) from None
+    if _too_deep(value):
+        raise _fault_in_text(text, name)
+    return value
+
+
+def compact(value: Any, name: str) -> str:
+    """Compact JSON, or an error with the path of what has none."""
+    try:
+        text = _ENCODER.encode(value)
+    except (TypeError, ValueError, RecursionError):
+        raise fault_in(value, name) from None
+    if len(text) > 2 * MAX_DEPTH and _too_deep(value):
+        raise fault_in(value, name)
+    return escape_surrogates(text)
+
+
+def scalar(value: Any) -> str:
+    return _ENCODER.encode(value)
+
+
+def key_text(key: Any) -> str:
+    return scalar(key) if isinstance(key, str) else scalar({key: 0})[1:-3]
+
+
+def escape_surrogates(text: str) -> str:
+    """A lone surrogate has no UTF-8, so JSON can carry it only as an escape."""
+    if text.isascii():
+        return text
+    return text.encode(errors="backslashreplace").decode()
+
+
+def weight(value: Any, cap: int) -> int:
+    """About how many characters the value's JSON has, up to `cap`. Its cost follows `cap`."""
+    total, pending = 0, [iter((value,))]
+    while pending:
+        for item in pending[-1]:
+            total += len(item) + 2 if isinstance(item, (str, bytes)) else 3
+            if total >= cap:
+                return cap
+            if isinstance(item, CONTAINERS):
+                pending.append(iter(item.items() if isinstance(item, dict) else item))
+                break
+        else:
+            pending.pop()
+    return total
+
+
+def _too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        if not level:
+            return False
+        parents, level = level, []
+        for parent in parents:
+            if isinstance(parent, CONTAINERS):
+                children = parent.values() if isinstance(parent, dict) else parent
+                level += [child for child in children if type(child) not in _SCALARS]
+    return any(isinstance(parent, CONTAINERS) for parent in parents)
+
+
+def _path(name: str, steps: Sequence[Any]) -> str:
+    shown = [f"[{step!r:.60}]" for step in steps]
+    return name + "".join(shown if len(shown) <= 12 else [*shown[:8], "…", *shown[-2:]])
+
+
+def _nested_too_deeply(path: str) -> str:
+    return f"{path} is nested deeper than the limit of {MAX_DEPTH} levels"
+
+
+def _stack_exhausted(name: str) -> ValueError:
+    return ValueError(f"{name} is nested too deeply for what is left of Python's call stack.")
+
+
+def _invalid(name: str, error: json.JSONDecodeError) -> ValueError:
+    where = f"line {error.lineno}, column {error.colno}"
+    return ValueError(f"{name} is not valid JSON at {where}: {error.msg.removesuffix(' at')}.")
+
+
+def _fault_in_text(text: str, name: str) -> ValueError:
+    """Find the NaN, or the bracket past the limit, in text that is valid up to there."""
+    steps: list[Any] = []
+    previous = '""'
+    for found in re.finditer(_STRUCTURE, text):
+        token = found[0]
+        if token[-1] in "Ny" or (token in "[{" and len(steps) == MAX_DEPTH):
+            path = _path("$", steps)
+            why = _nested_too_deeply(path) if token in "[{" else f"{path} is {token}"
+            return _invalid(name, json.JSONDecodeError(why, text, found.start()))
+        if token in "[{":
+            steps.append(0 if token == "[" else "")
+        elif token in "]}":
+            steps.pop()
+        elif token == ":":
+            steps[-1] = json.loads(previous)
+        elif token == "," and isinstance(steps[-1], int):
+            steps[-1] += 1
+        previous = token
+    return _stack_exhausted(name)
+
+
+def fault_in(root: Any, name: str) -> Exception:
+    """The first thing in a Python value that JSON can't hold."""
+    steps: list[Any] = []
+    parents: list[int] = []
+    pending: list[Iterator[tuple[Any, Any]]] = []
+    value = root
+    while True:
+        if isinstance(value, CONTAINERS):
+            if id(value) in parents:
+                return ValueError(f"{_path(name, steps)} contains itself: JSON can't hold a cycle.")
+            if len(parents) == MAX_DEPTH:
+                return ValueError(f"{_nested_too_deeply(_path(name, steps))}.")
+            parents.append(id(value))
+            steps.append(None)
+            pending.append(iter(value.items()) if isinstance(value, dict) else enumerate(value))
+        elif fault := _fault_in_scalar(value, name, steps, "is"):
+            return fault
+        while pending and (entry := next(pending[-1], None)) is None:
+            del pending[-1], parents[-1], steps[-1]
+        if not pending or entry is None:
+            return _stack_exhausted(name)
+        steps[-1], value = entry
+        if fault := _fault_in_scalar(steps[-1], name, steps, "has a key that is"):
+            return fault
+
+
+def _fault_in_scalar(value: Any, name: str, steps: list[Any], verb: str) -> Exception | None:
+    if isinstance(value, float) and not math.isfinite(value):
+        return ValueError(
+            f"{_path(name, steps)} {verb} {json.dumps(value)}, which JSON can't hold."
+        )
+    if isinstance(value, int):
+        try:
+            int.__repr__(value)
+        except ValueError:
+            return ValueError(f"{_path(name, steps[:-1])} holds an integer too long to write.")
+    if value is None or isinstance(value, (str, int, float)):
+        return None
+    kind = type(value).__name__
+    return TypeError(
+        f"{_path(name, steps)} {verb} of type {kind}, which can't be serialised as JSON."
+    )

@@ -1,0 +1,61 @@
+"""The records that go into `fit` and come out of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from .. import _checks
+from .._text.boundaries import BOUNDARIES, Boundary
+from .._text.truncating import KEEPS, Keep
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """How one field may be cut. `keep`, `marker` and `boundary` are as in `truncate`.
+
+    The field keeps at least `min_tokens` (or all of itself), and at most `max_tokens` even when
+    more would fit. A `pinned` field is never cut. With `whole_items`, a list only loses items.
+    """
+
+    keep: Keep = "head"
+    marker: str = ""
+    boundary: Boundary = "token"
+    min_tokens: int = 0
+    max_tokens: int | None = None
+    pinned: bool = False
+    whole_items: bool = False
+
+    def __post_init__(self) -> None:
+        _checks.choice(self.keep, "keep", KEEPS)
+        _checks.string(self.marker, "marker")
+        _checks.choice(self.boundary, "boundary", BOUNDARIES)
+        _checks.integer(self.min_tokens, "min_tokens", 0)
+        _checks.optional_integer(self.max_tokens, "max_tokens")
+        _checks.flag(self.pinned, "pinned")
+        _checks.flag(self.whole_items, "whole_items")
+        if self.max_tokens is not None and self.pinned:
+            raise ValueError("A pinned field is never cut, so it can't have max_tokens.")
+        if self.max_tokens is not None and self.min_tokens > self.max_tokens:
+            raise ValueError(
+                f"min_tokens ({self.min_tokens}) exceeds max_tokens ({self.max_tokens})."
+            )
+
+
+@dataclass(frozen=True)
+class FieldFit:
+    """What became of one field. `tokens` counts it alone, without special tokens."""
+
+    tokens: int
+    truncated: bool
+    dropped_items: int
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A fitted prompt: its fields, its rendered `text` if there is one, and its exact size."""
+
+    value: dict[Any, Any]
+    text: str | None
+    tokens: int
+    fields: dict[Any, FieldFit]

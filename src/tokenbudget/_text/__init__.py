@@ -1,0 +1,1 @@
+"""Algorithms over plain text. They see an `Engine`, and know no tokenizer library."""

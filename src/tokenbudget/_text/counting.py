@@ -1,0 +1,101 @@
+"""Counts of texts, batches and streams. With a ceiling, each is `min(count, ceiling + 1)`."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from itertools import chain
+
+from .meter import WINDOW_CHARS, Meter, Window
+from .threads import ordered_map
+
+#: Less text than this never touches a pool.
+PARALLEL_CHARS = 1 << 18
+
+
+def count(meter: Meter, text: str, ceiling: int | None = None) -> int:
+    if ceiling is None:
+        if len(text) <= meter.window_chars:
+            return meter.engine.count(text)
+        return sum(_counts(meter, meter.windows(text), large=len(text) >= PARALLEL_CHARS))
+    if ceiling < 0 or meter.surely_over(len(text), ceiling):
+        return ceiling + 1
+    chars = _window_for(ceiling)
+    if len(text) <= min(chars, meter.window_chars):
+        return min(meter.engine.count(text), ceiling + 1)
+    return _add_up(_counts(meter, meter.windows(text, chars)), ceiling)
+
+
+def count_stream(meter: Meter, pieces: Iterable[str], ceiling: int | None = None) -> int:
+    if ceiling is None:
+        return sum(_counts(meter, meter.stream_windows(pieces)))
+    if ceiling < 0:
+        return ceiling + 1
+    read = 0
+
+    def until_surely_over() -> Iterator[str]:
+        nonlocal read
+        for piece in pieces:
+            read += len(piece)
+            if meter.surely_over(read, ceiling):
+                return
+            yield piece
+
+    windows = meter.stream_windows(until_surely_over(), _window_for(ceiling))
+    total = _add_up(_counts(meter, windows), ceiling)
+    return ceiling + 1 if meter.surely_over(read, ceiling) else total
+
+
+def count_batch(meter: Meter, texts: list[str], ceiling: int | None = None) -> list[int]:
+    reach = meter.window_chars if ceiling is None else min(meter.window_chars, _window_for(ceiling))
+    # Taking the GIL back costs more than counting a short text, so only longer ones share a pool.
+    shared = [i for i, text in enumerate(texts) if 1000 <= len(text) <= reach]
+    known: dict[int, int] = {}
+    if sum(len(texts[i]) for i in shared) >= PARALLEL_CHARS:
+
+        def work(group: list[int]) -> list[int]:
+            return [meter.engine.count_without_gil(texts[i]) for i in group]
+
+        counts = chain.from_iterable(ordered_map(work, _groups(texts, shared)))
+        known = dict(zip(shared, counts, strict=True))
+    found = [known.get(i) or count(meter, text, ceiling) for i, text in enumerate(texts)]
+    return found if ceiling is None else [min(tokens, ceiling + 1) for tokens in found]
+
+
+def _groups(texts: list[str], indexes: list[int]) -> Iterator[list[int]]:
+    group, chars = [], 0
+    for index in indexes:
+        group.append(index)
+        chars += len(texts[index])
+        if chars >= WINDOW_CHARS:
+            yield group
+            group, chars = [], 0
+    yield group
+
+
+def _window_for(ceiling: int) -> int:
+    """Windows that reach the ceiling in a few steps, and overshoot it by little."""
+    return ceiling + 128
+
+
+def _counts(
+    meter: Meter, windows: Iterator[Window], *, large: bool = False
+) -> Generator[int, None, None]:
+    """Each window's count, from a pool once the text has proved large."""
+    chars = 0
+    for window in windows:
+        chars += len(window.text)
+        if large or chars > PARALLEL_CHARS:
+            yield from ordered_map(meter.count_without_gil, chain([window], windows))
+            return
+        yield meter.count(window)
+
+
+def _add_up(counts: Generator[int, None, None], ceiling: int) -> int:
+    total = 0
+    with closing(counts):
+        for tokens in counts:
+            total += tokens
+            if total > ceiling:
+                return ceiling + 1
+    return total

@@ -1,0 +1,143 @@
+"""An engine with its limits, and the windows that it reads a text in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from .._engines.base import Engine
+from .._engines.tokens import Span, Tokens
+from .._errors import BudgetError, InputTooLargeError
+
+WINDOW_CHARS = 1 << 17
+
+
+class Window(NamedTuple):
+    """Text between two seams. `lead` is the character before it, for engines that need that."""
+
+    lead: str
+    text: str
+
+
+class Meter:
+    def __init__(self, engine: Engine, max_run_chars: int, *, add_special_tokens: bool) -> None:
+        self.engine = engine
+        self.max_run_chars = max_run_chars
+        self.window_chars = min(WINDOW_CHARS, max_run_chars)
+        self.prefix_ids = engine.prefix_ids if add_special_tokens else ()
+        self.suffix_ids = engine.suffix_ids if add_special_tokens else ()
+        #: Tokens that every text pays. The text layer leaves them out unless it says otherwise.
+        self.overhead = len(self.prefix_ids) + len(self.suffix_ids)
+
+    def room(self, max_tokens: int) -> int:
+        """What a budget leaves for the text itself."""
+        if max_tokens < self.overhead:
+            raise BudgetError(self.overhead, max_tokens, "an empty text with its special tokens")
+        return max_tokens - self.overhead
+
+    def surely_over(self, chars: int, tokens: int) -> bool:
+        """Whether that many characters exceed that many tokens, whatever they are."""
+        longest = self.engine.max_token_chars
+        return longest is not None and chars > tokens * longest
+
+    def window(self, text: str, start: int, end: int) -> Window:
+        needs_lead = start and self.engine.seams.needs_lead
+        return Window(text[start - 1] if needs_lead else "", text[start:end])
+
+    def count(self, window: Window) -> int:
+        lead, text = window
+        return self.engine.count(lead + text) - (self.engine.count(lead) if lead else 0)
+
+    def count_without_gil(self, window: Window) -> int:
+        lead, text = window
+        return self.engine.count_without_gil(lead + text) - (self.engine.count(lead) if lead else 0)
+
+    def tokenize(self, window: Window) -> Tokens:
+        lead, text = window
+        tokens = self.engine.tokenize(lead + text)
+        if not lead:
+            return tokens
+        skip = self.engine.count(lead)
+
+        def locate() -> list[Span]:
+            return [(max(start - 1, 0), max(end - 1, 0)) for start, end in tokens.spans[skip:]]
+
+        return Tokens(tokens.ids[skip:], locate)
+
+    def next_seam(self, text: str, start: int, chars: int) -> int:
+        """A seam about `chars` after `start`. A long run is entered only if it comes first."""
+        seams, chars = self.engine.seams, min(chars, self.window_chars)
+        if len(text) - start <= chars:
+            return len(text)
+        target, limit = start + chars, start + self.max_run_chars
+        seam = seams.last(text, start + 1, target) or seams.first(text, target, limit)
+        if seam is None and len(text) > limit:
+            raise self.run_too_long()
+        return seam or len(text)
+
+    def previous_seam(self, text: str, end: int, chars: int) -> int:
+        """The mirror image of `next_seam`."""
+        seams, chars = self.engine.seams, min(chars, self.window_chars)
+        if end <= chars:
+            return 0
+        target, limit = end - chars, end - self.max_run_chars
+        seam = seams.first(text, target, end - 1) or seams.last(text, limit, target)
+        if seam is None and limit > 0:
+            raise self.run_too_long()
+        return seam or 0
+
+    def spans(self, text: str, chars: int = WINDOW_CHARS) -> Iterator[Span]:
+        start = 0
+        while start < len(text):
+            end = self.next_seam(text, start, chars)
+            yield start, end
+            start = end
+
+    def windows(self, text: str, chars: int = WINDOW_CHARS) -> Iterator[Window]:
+        return (self.window(text, start, end) for start, end in self.spans(text, chars))
+
+    def stream_windows(self, pieces: Iterable[str], chars: int = WINDOW_CHARS) -> Iterator[Window]:
+        """Windows of a text that arrives in pieces. Holds one window, or one run, at a time."""
+        seams = self.engine.seams
+        lead, held, held_chars = "", [""], 0
+        for block in _blocks(pieces, min(chars, self.window_chars)):
+            before = held[-1][-1:]
+            probe = before + block
+            if held_chars + len(block) > self.max_run_chars:
+                reach = self.max_run_chars - held_chars + len(before)
+                if seams.first(probe, 1, reach) is None:
+                    raise self.run_too_long()
+            seam = seams.last(probe, 1, len(probe))
+            if seam is None:
+                held.append(block)
+                held_chars += len(block)
+                continue
+            yield Window(lead, "".join([*held, probe[len(before) : seam]]))
+            lead, rest = self.window(probe, seam, len(probe))
+            held, held_chars = [rest], len(rest)
+        if held_chars:
+            yield Window(lead, "".join(held))
+
+    def run_too_long(self) -> InputTooLargeError:
+        return InputTooLargeError(
+            f"The text has over {self.max_run_chars:,} characters in a row that this tokenizer "
+            "must read at once, at 65 or more bytes of memory each. "
+            "Raise max_run_chars to allow it."
+        )
+
+
+def _blocks(pieces: Iterable[str], chars: int) -> Iterator[str]:
+    """The same text in blocks of at most `chars`: small pieces joined, large ones divided."""
+    held: list[str] = []
+    size = 0
+    for piece in pieces:
+        held.append(piece)
+        size += len(piece)
+        if size >= chars:
+            text = "".join(held)
+            whole = size - size % chars
+            for start in range(0, whole, chars):
+                yield text[start : start + chars]
+            held, size = [text[whole:]] if whole < size else [], size - whole
+    if size:
+        yield "".join(held)

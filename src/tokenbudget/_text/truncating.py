@@ -1,0 +1,87 @@
+"""Cuts a text to a budget, by slicing it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Literal
+
+from . import boundaries, counting
+from .boundaries import Boundary
+from .meter import Meter, Window
+from .sides import Head, Side, Tail
+
+Keep = Literal["head", "tail", "both"]
+KEEPS: tuple[Keep, ...] = ("head", "tail", "both")
+
+_SINGLE_STEPS = 64
+
+
+def truncate(
+    meter: Meter,
+    text: str,
+    max_tokens: int,
+    keep: Keep = "head",
+    marker: str = "",
+    boundary: Boundary = "token",
+) -> tuple[str, int]:
+    """The text cut to `max_tokens`, and the count of that result."""
+    first = (Tail if keep == "tail" else Head)(meter, text, max_tokens)
+    if not first.overflows:
+        return text, first.seam_within(len(text) + 1)[1]
+    marker_tokens = counting.count(meter, marker, max_tokens) if marker else 0
+    if marker_tokens > max_tokens:
+        marker, marker_tokens = "", 0
+    room = max_tokens - marker_tokens
+    tail_share = {"head": 0, "tail": room, "both": room // 2}[keep]
+    if keep == "tail":
+        head: Side = Head(meter, text, -1)
+        tail = first
+    else:
+        head, tail = first, Tail(meter, text, tail_share or -1)
+
+    def size(head_chars: int, tail_chars: int) -> int:
+        """The result's exact count. Only the part between the innermost seams is read again."""
+        start, before = head.seam_within(head_chars)
+        outer, after = tail.seam_within(tail_chars)
+        lead, left = meter.window(text, start, head_chars)
+        right = text[len(text) - tail_chars : len(text) - outer]
+        return before + meter.count(Window(lead, left + marker + right)) + after
+
+    head_chars = tail_chars = 0
+    tokens = marker_tokens
+    if keep != "tail":
+        limit = max_tokens - tail_share
+        head_chars, tokens = _cut(head, room - tail_share, limit, boundary, lambda n: size(n, 0))
+    if tail_share:
+        limit = tokens + tail_share
+        tail_chars, tokens = _cut(tail, tail_share, limit, boundary, lambda n: size(head_chars, n))
+    return text[:head_chars] + marker + text[len(text) - tail_chars :], tokens
+
+
+def _cut(
+    side: Side, share: int, limit: int, boundary: Boundary, size: Callable[[int], int]
+) -> tuple[int, int]:
+    """The depth that keeps `share` tokens with `size` within `limit`, and that size."""
+    deepest = side.depth_of(share)
+    for kind in boundaries.from_coarsest(boundary):
+        for depth in side.boundaries(kind, side.depth_of(share // 2 - 2), deepest):
+            if side.whole_graphemes(depth) == depth and (tokens := size(depth)) <= limit:
+                if depth and 2 * (limit - tokens) <= share:
+                    return depth, tokens
+                break
+    return retreat(deepest, limit, side.whole_graphemes, size)
+
+
+def retreat(
+    depth: int, limit: int, snap: Callable[[int], int], size: Callable[[int], int]
+) -> tuple[int, int]:
+    """Step back to the nearest boundary that fits: a slice can count higher than it did in place."""
+    steps = 0
+    while True:
+        depth = snap(depth)
+        tokens = size(depth)
+        if tokens <= limit or not depth:
+            return depth, tokens
+        # One at a time finds the nearest. Doubling after that bounds the cost on hostile text.
+        steps += 1
+        depth = max(depth - 2 ** max(steps - _SINGLE_STEPS, 0), 0)

@@ -1,0 +1,398 @@
+"""The facade. It checks arguments, times calls and delegates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
+from functools import cached_property
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from . import _checks, _names, _timing
+from ._engines import sources
+from ._engines.base import Engine
+from ._errors import BudgetError
+from ._once import OnceTable
+from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, EngineName, Options, check_options
+from ._text import counting, files, splitting, truncating
+from ._text.boundaries import BOUNDARIES, Boundary
+from ._text.chunking import Chunk, Chunker
+from ._text.meter import Meter
+from ._text.splitting import TokenCollection
+from ._text.truncating import KEEPS, Keep
+from ._timing import timed
+
+if TYPE_CHECKING:
+    from ._chat.request import Request
+    from ._structures.rules import Fit, Rule
+
+Key = TypeVar("Key")
+MessageT = TypeVar("MessageT")
+
+_named_engines: OnceTable[Engine] = OnceTable()
+
+
+class TextTokenizer:
+    """Counts and cuts text for one tokenizer. It is safe to share among threads, fork and pickle.
+
+    Use `get_tokenizer` to load one by name, or wrap a `tiktoken.Encoding`, a
+    `tokenizers.Tokenizer` or a transformers tokenizer, which is never changed.
+
+    Args:
+        engine: "auto" uses the accelerator where it is proven equal, and "reference" only tiktoken
+            or Hugging Face. The default is `TOKENBUDGET_ENGINE`, else "auto".
+        add_special_tokens: Counts and budgets include BOS, CLS, SEP and the like.
+        parse_special: A special token spelled in a text is one control token, not plain text.
+        max_run_chars: A longer stretch with no seam raises `InputTooLargeError`.
+        slow_call_ms: A slower call logs a warning on the `tokenbudget` logger. `None` never does.
+    """
+
+    def __init__(
+        self,
+        tokenizer: object,
+        *,
+        engine: EngineName | None = None,
+        add_special_tokens: bool = False,
+        parse_special: bool = False,
+        max_run_chars: int = MAX_RUN_CHARS,
+        slow_call_ms: float | None = SLOW_CALL_MS,
+    ) -> None:
+        options = check_options(
+            engine, add_special_tokens, parse_special, max_run_chars, slow_call_ms
+        )
+        self._load(sources.from_object(tokenizer), None, options)
+
+    @classmethod
+    def _from_source(
+        cls, source: sources.Source, model: str | None, options: Options
+    ) -> TextTokenizer:
+        self = cls.__new__(cls)
+        self._load(source, model, options)
+        return self
+
+    def _load(self, source: sources.Source, model: str | None, options: Options) -> None:
+        self._source = source
+        self._model = model
+        self._options = options
+        self._meter = self._make_meter(options.parse_special, options.add_special_tokens)
+        slow_ms = options.slow_call_ms
+        self._slow_seconds = float("inf") if slow_ms is None else slow_ms / 1000
+
+    def _make_meter(self, parse_special: bool, add_special_tokens: bool) -> Meter:
+        source, accelerate = self._source, self._options.engine == "auto"
+
+        def build() -> Engine:
+            return source.build(accelerate=accelerate, parse_special=parse_special)
+
+        if isinstance(source, sources.Named):
+            if source.kind == "bundled" and add_special_tokens:
+                raise ValueError(
+                    f"The bundled {source.name} doesn't say which tokens it adds around a text. "
+                    "For add_special_tokens, load the model by its Hub id."
+                )
+            engine = _named_engines.get((source, accelerate, parse_special), build)
+        else:
+            engine = build()
+        return Meter(engine, self._options.max_run_chars, add_special_tokens=add_special_tokens)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ._loading import shared
+
+        load = shared if isinstance(self._source, sources.Named) else self._from_source
+        return load, (self._source, self._model, self._options)
+
+    def __repr__(self) -> str:
+        return f"<TextTokenizer {self._model or self._source.name!r}>"
+
+    def count(self, text: str | None, ceiling: int | None = None) -> int:
+        """The exact number of tokens, or `ceiling + 1` as soon as there are more than `ceiling`.
+
+        >>> tok.count("Hello, world!"), tok.count("word " * 1_000_000, ceiling=10)
+        (4, 11)
+        """
+        # Timed by hand: for a short text, a decorator would cost as much as the count.
+        started = perf_counter()
+        meter = self._meter
+        if ceiling is None and type(text) is str and len(text) <= meter.window_chars:
+            tokens = meter.engine.count(text) + meter.overhead
+        else:
+            tokens = counting.count(meter, _checks.text(text), self._room(ceiling)) + meter.overhead
+        if (seconds := perf_counter() - started) > self._slow_seconds:
+            _timing.report("count", seconds, text or "")
+        return tokens
+
+    def _room(self, ceiling: int | None) -> int | None:
+        """A ceiling without the added special tokens. It is negative if they alone pass it."""
+        return (
+            None
+            if ceiling is None
+            else _checks.integer(ceiling, "ceiling", 0) - self._meter.overhead
+        )
+
+    @timed
+    def fits(self, text: str | None, max_tokens: int) -> bool:
+        """Whether the text has at most `max_tokens`. The cost follows the budget, not the text."""
+        room = _checks.integer(max_tokens, "max_tokens") - self._meter.overhead
+        return counting.count(self._meter, _checks.text(text), room) <= room
+
+    @timed
+    def count_batch(self, texts: Iterable[str | None], ceiling: int | None = None) -> list[int]:
+        """`count` of each text, on all cores if there is enough to count."""
+        checked = [
+            text if type(text) is str else _checks.text(text, f"texts[{index}]")
+            for index, text in enumerate(_checks.items(texts, "texts"))
+        ]
+        counts = counting.count_batch(self._meter, checked, self._room(ceiling))
+        return [tokens + self._meter.overhead for tokens in counts]
+
+    @timed
+    def count_stream(self, pieces: Iterable[str], ceiling: int | None = None) -> int:
+        """`count` of the pieces joined, in constant memory. They may be cut anywhere.
+
+        >>> tok.count_stream(["Hel", "lo, wor", "ld!"])
+        4
+        """
+        pieces = [pieces] if isinstance(pieces, str) else _checks.items(pieces, "pieces")
+        checked = (_checks.text(piece, "Each of pieces") for piece in pieces)
+        return (
+            counting.count_stream(self._meter, checked, self._room(ceiling)) + self._meter.overhead
+        )
+
+    @timed
+    def count_file(
+        self,
+        file: files.File,
+        ceiling: int | None = None,
+        *,
+        encoding: str | None = None,
+        newline: str | None = None,
+    ) -> int:
+        """`count` of the text of a path or an open file, which may be gzipped, in constant memory.
+
+        With no `encoding`, it is the BOM's, else UTF-8, and bytes that aren't UTF-8 are read as
+        Windows-1252 with a warning. `newline` is as in `open`.
+        """
+        room = self._room(ceiling)
+        _checks.choice(newline, "newline", files.NEWLINES)
+        with closing(files.read_text(file, files.check_encoding(encoding), newline)) as pieces:
+            return counting.count_stream(self._meter, pieces, room) + self._meter.overhead
+
+    @timed
+    def encode(self, text: str | None) -> list[int]:
+        """The token ids."""
+        return splitting.encode(self._meter, _checks.text(text))
+
+    @timed
+    def decode(self, ids: Iterable[int]) -> str:
+        """The tokenizer's own decoding, which can be lossy. To cut a text, use `truncate`."""
+        checked = [
+            token if type(token) is int else _checks.integer(token, "Each of ids")
+            for token in _checks.items(ids, "ids")
+        ]
+        try:
+            return self._meter.engine.decode(checked)
+        except KeyError as error:
+            raise ValueError(f"ids holds {error}, which is not in the vocabulary.") from None
+
+    @timed
+    def split(self, text: str | None) -> list[str]:
+        """One piece of the text per token. A character that spans tokens goes to its last.
+
+        >>> tok.split("Hi 🦩")
+        ['Hi', ' ', '', '🦩']
+        """
+        return list(TokenCollection(self._meter, _checks.text(text)))
+
+    @timed
+    def split_and_slice(self, text: str | None) -> TokenCollection:
+        """The pieces of `split` as a sequence that makes them on demand."""
+        return TokenCollection(self._meter, _checks.text(text))
+
+    @timed
+    def truncate(
+        self,
+        text: str | None,
+        max_tokens: int,
+        *,
+        keep: Keep = "head",
+        marker: str = "",
+        boundary: Boundary = "token",
+    ) -> str:
+        """The text if it fits, else a slice of it that does, with `marker` where text was removed.
+
+        >>> tok.truncate("One two three four five six", 5, keep="both", marker=" …")
+        'One two … five six'
+
+        A negative `max_tokens` removes that many tokens, like a negative slice. So clamp a
+        computed budget: `max(0, window - used)`.
+        """
+        meter, text = self._meter, _checks.text(text)
+        max_tokens = _checks.integer(max_tokens, "max_tokens")
+        _checks.choice(keep, "keep", KEEPS)
+        _checks.string(marker, "marker")
+        _checks.choice(boundary, "boundary", BOUNDARIES)
+        room = (
+            meter.room(max_tokens) if max_tokens >= 0 else counting.count(meter, text) + max_tokens
+        )
+        return truncating.truncate(meter, text, max(room, 0), keep, marker, boundary)[0]
+
+    def chunk(
+        self,
+        text: str | None,
+        max_tokens: int,
+        *,
+        overlap: int = 0,
+        boundary: Boundary = "sentence",
+    ) -> Iterator[Chunk]:
+        """Lazy chunks that cover the text. Each has at most `max_tokens`, overlap included.
+
+        >>> [chunk.text for chunk in tok.chunk("It rained. We left. The end.", 4)]
+        ['It rained.', ' We left. ', 'The end.']
+        """
+        text = _checks.text(text)
+        chunks = self._chunker(max_tokens, overlap, boundary).chunks(text)
+        return _timing.timed_iteration(chunks, "chunk", text, self._slow_seconds)
+
+    def _chunker(self, max_tokens: int, overlap: int, boundary: Boundary) -> Chunker:
+        max_tokens = _checks.integer(max_tokens, "max_tokens", 0)
+        overlap = _checks.integer(overlap, "overlap", 0)
+        _checks.choice(boundary, "boundary", BOUNDARIES)
+        if max_tokens <= self._meter.overhead:
+            raise BudgetError(self._meter.overhead + 1, max_tokens, "a chunk (see max_tokens)")
+        if overlap >= max_tokens:
+            raise ValueError(f"overlap ({overlap}) must be below max_tokens ({max_tokens}).")
+        return Chunker(self._meter, max_tokens, overlap, boundary)
+
+    @timed
+    def fit(
+        self,
+        obj: Mapping[Key, Any],
+        max_tokens: int,
+        truncate_order: Iterable[Any] | None = None,
+        *,
+        rules: Mapping[Key, Rule] | None = None,
+        render: Callable[[dict[Key, Any]], str] | None = None,
+    ) -> Fit:
+        """Cut the fields of a prompt until it fits, and say what became of each.
+
+        The first key in `truncate_order` is cut first, and a list inside it is a tier whose largest
+        fields shrink first. With `render`, it is the rendered string that fits.
+
+        >>> fields = {"question": "Why?", "doc": "a b c d e f"}
+        >>> tok.fit(fields, 7, ["doc"], render="{doc}: {question}".format_map).text
+        'a b c d: Why?'
+        """
+        return self._fit(obj, max_tokens, truncate_order, rules, render)
+
+    @timed
+    def truncate_object(
+        self,
+        obj: Mapping[Key, Any],
+        max_tokens: int,
+        truncate_order: Iterable[Any] | None = None,
+        *,
+        rules: Mapping[Key, Rule] | None = None,
+        render: Callable[[dict[Key, Any]], str] | None = None,
+    ) -> dict[Key, Any]:
+        """The `value` of `fit`: a new dict with the same keys, whose fields fit together.
+
+        >>> tok.truncate_object({"title": "Rain", "body": "It rained all day."}, 3, ["body"])
+        {'title': 'Rain', 'body': 'It r'}
+        """
+        return self._fit(obj, max_tokens, truncate_order, rules, render).value
+
+    def _fit(self, obj: Any, max_tokens: int, order: Any, rules: Any, render: Any) -> Fit:
+        from ._structures.fields import fit
+
+        if not isinstance(obj, Mapping):
+            raise _checks.wrong_type("obj", "a dict", obj)
+        max_tokens = _checks.integer(max_tokens, "max_tokens", 0)
+        return fit(self._meter, obj, max_tokens, order, rules, _checks.function(render, "render"))
+
+    @timed
+    def truncate_json(
+        self, data: Any, max_tokens: int, *, pin: Iterable[Any] = (), marks: bool = True
+    ) -> str:
+        """Valid JSON that fits, from JSON text or a Python value. Long strings and arrays give way.
+
+        >>> tok.truncate_json({"ids": list(range(1000)), "status": "ok"}, 20)
+        '{"ids":[0,1,2,3,"… 996 more"],"status":"ok"}'
+
+        `pin` lists keys or paths that stay whole. `marks=False` leaves cuts unmarked.
+        """
+        from ._structures.json_shrinking import truncate_json
+
+        max_tokens = _checks.integer(max_tokens, "max_tokens", 0)
+        paths = [p if isinstance(p, (list, tuple)) else (p,) for p in _checks.items(pin, "pin")]
+        for step in (step for path in paths for step in path):
+            if not (step is None or isinstance(step, (str, int, float))):
+                raise _checks.wrong_type("Each step of pin", "a key or an index", step)
+        return truncate_json(
+            self._meter, data, max_tokens, paths, marks=_checks.flag(marks, "marks")
+        )
+
+    @timed
+    def count_messages(
+        self,
+        messages: Iterable[Any],
+        *,
+        tools: Iterable[Any] | None = None,
+        system: str | Iterable[Any] | None = None,
+        model: str | None = None,
+    ) -> int:
+        """The prompt tokens of a chat request, by OpenAI's rules or the tokenizer's chat template.
+
+        >>> tok.count_messages([{"role": "user", "content": "hello"}])
+        8
+
+        Plain messages are exact. Tools, calls and images are estimates that aim high.
+        """
+        request = self._request(model, tools=tools, system=system)
+        return request.count(list(_checks.items(messages, "messages")))
+
+    @timed
+    def truncate_messages(
+        self,
+        messages: Iterable[MessageT],
+        max_tokens: int,
+        *,
+        tools: Iterable[Any] | None = None,
+        system: str | Iterable[Any] | None = None,
+        model: str | None = None,
+        counter: Callable[[list[MessageT]], int] | None = None,
+        step_tokens: int | None = None,
+        drop_thinking: bool = False,
+    ) -> list[MessageT]:
+        """The newest part of a history that fits and that its API accepts, in the same shape.
+
+        System messages, the latest request and the final turn stay, shortened if they must be. A
+        call goes only with its results. `counter` replaces local counting, and `step_tokens` moves
+        the cut in steps of about that size, to keep a provider's prompt cache warm.
+        """
+        _checks.function(counter, "counter")
+        return self._request(model, tools=tools, system=system, counter=counter).trim(
+            list(_checks.items(messages, "messages")),
+            _checks.integer(max_tokens, "max_tokens", 0),
+            _checks.optional_integer(step_tokens, "step_tokens"),
+            drop_thinking=_checks.flag(drop_thinking, "drop_thinking"),
+        )
+
+    def _request(self, model: str | None, **parts: Any) -> Request:
+        from ._chat.request import Request
+
+        model = self._model if model is None else _names.model_name(_checks.string(model, "model"))
+        meter = Meter(self._meter.engine, self._options.max_run_chars, add_special_tokens=False)
+        return Request(meter, lambda: self._template_meter, model=model, **parts)
+
+    @cached_property
+    def _template_meter(self) -> Meter | None:
+        """The meter for what a chat template writes, or `None` where OpenAI's rules apply."""
+        source = self._source
+        if isinstance(source, sources.Tiktoken) or getattr(source, "kind", "") == "encoding":
+            return None
+        if not getattr(self._meter.engine.pretrained, "chat_template", None):
+            raise ValueError(
+                f"{source.name} has no chat template, so the size of messages is unknown. Load a "
+                "chat model by its Hub id or folder, or give truncate_messages a counter."
+            )
+        return self._make_meter(parse_special=True, add_special_tokens=False)

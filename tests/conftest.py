@@ -1,0 +1,58 @@
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from benchmarks.offline import fill_tiktoken_cache
+from tokenbudget import get_tokenizer
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("EXAMPLES", 60)),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+os.environ["TOKENIZERS_PARALLELISM"] = "false"
+for variable in ("TOKENBUDGET_ENGINE", "TOKENBUDGET_THREADS"):
+    os.environ.pop(variable, None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _tiktoken_cache(tmp_path_factory):
+    fill_tiktoken_cache(tmp_path_factory.mktemp("tiktoken"))
+
+
+@pytest.fixture(params=["auto", "reference"])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture
+def tok():
+    return get_tokenizer()
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs a program in a new interpreter, and returns what it prints."""
+
+    def run(program, **environment):
+        done = subprocess.run(
+            [sys.executable, "-c", textwrap.dedent(program)],
+            capture_output=True,
+            text=True,
+            timeout=300,
+            cwd=tmp_path,
+            env=os.environ | environment,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run
