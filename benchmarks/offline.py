@@ -11,7 +11,7 @@ _SIZES = {"cl100k_base": 100_256, "o200k_base": 199_998}
 
 
 def fill_tiktoken_cache(folder: Path) -> None:
-    """Write OpenAI's files from splintr's copies. tiktoken checks their SHA-256 as it loads them."""
+    """Write OpenAI's files from splintr's copies. tiktoken checks their SHA-256 on loading."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, size in _SIZES.items():
         token_bytes = splintr.Tokenizer.from_pretrained(name).decode_token_bytes

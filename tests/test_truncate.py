@@ -119,7 +119,10 @@ def test_negative_budgets(tok, budget, keep, expected):
     assert tok.truncate("Hello, world!", budget, keep=keep) == expected
 
 
-STORY = "Dr. Lee left early. It was unquestionably cold.\nNobody came.\n\nThe antidisestablishmentarian stayed on."
+STORY = (
+    "Dr. Lee left early. It was unquestionably cold.\nNobody came.\n\n"
+    "The antidisestablishmentarian stayed on."
+)
 
 
 @pytest.mark.parametrize(

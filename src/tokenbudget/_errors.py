@@ -36,6 +36,13 @@ class MissingExtraError(TokenizerLoadError, ImportError):
     """An optional dependency is not installed."""
 
 
+def run_too_long(max_run_chars: int) -> InputTooLargeError:
+    return InputTooLargeError(
+        f"The text has over {max_run_chars:,} characters in a row that this tokenizer must read "
+        "at once, at 65 or more bytes of memory each. Raise max_run_chars to allow it."
+    )
+
+
 def missing_extra(extra: str, purpose: str) -> MissingExtraError:
     return MissingExtraError(
         f"{purpose} needs the '{extra}' extra. In a checkout of tokenbudget, run: "

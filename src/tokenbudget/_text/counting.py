@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import chain
+from typing import TypeVar
 
-from .meter import WINDOW_CHARS, Meter, Window
+from .meter import WINDOW_CHARS, Meter
+from .streams import Window
 from .threads import ordered_map
+
+T = TypeVar("T")
 
 #: Less text than this never touches a pool.
 PARALLEL_CHARS = 1 << 18
@@ -56,21 +60,24 @@ def count_batch(meter: Meter, texts: list[str], ceiling: int | None = None) -> l
         def work(group: list[int]) -> list[int]:
             return [meter.engine.count_without_gil(texts[i]) for i in group]
 
-        counts = chain.from_iterable(ordered_map(work, _groups(texts, shared)))
+        groups = batched(shared, lambda index: len(texts[index]), WINDOW_CHARS)
+        counts = chain.from_iterable(ordered_map(work, groups))
         known = dict(zip(shared, counts, strict=True))
     found = [known.get(i) or count(meter, text, ceiling) for i, text in enumerate(texts)]
     return found if ceiling is None else [min(tokens, ceiling + 1) for tokens in found]
 
 
-def _groups(texts: list[str], indexes: list[int]) -> Iterator[list[int]]:
-    group, chars = [], 0
-    for index in indexes:
-        group.append(index)
-        chars += len(texts[index])
-        if chars >= WINDOW_CHARS:
-            yield group
-            group, chars = [], 0
-    yield group
+def batched(items: Iterable[T], size: Callable[[T], int], chars: int) -> Iterator[list[T]]:
+    """Lists of items whose sizes add up to about `chars`."""
+    batch, total = [], 0
+    for item in items:
+        batch.append(item)
+        total += size(item) + 1
+        if total >= chars:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
 
 
 def _window_for(ceiling: int) -> int:

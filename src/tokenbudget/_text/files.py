@@ -7,13 +7,13 @@ import io
 import os
 import re
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack
 from itertools import chain
 from typing import IO, Any
 
 from .. import _checks, _log
 
 File = str | os.PathLike[str] | IO[str] | IO[bytes]
+Pieces = Generator[str, None, None]
 
 BLOCK_BYTES = 1 << 16
 GZIP_MAGIC = b"\x1f\x8b"
@@ -29,6 +29,10 @@ _BOMS = (  # UTF-32's come first, since one begins with UTF-16's.
 _WINDOWS_1252 = {
     0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(128, 256)
 }
+
+
+class BinaryFileError(ValueError):
+    """The file has a NUL near its start."""
 
 
 def check_encoding(encoding: str | None) -> str | None:
@@ -47,59 +51,82 @@ def sniff(head: bytes) -> tuple[str, int]:
 
 
 def read_text(
-    file: File, encoding: str | None = None, newline: str | None = None, name: str | None = None
-) -> Generator[str, None, None]:
-    """The text of a path or an open file, in pieces. An open file is left open."""
-    with ExitStack() as stack:
-        if isinstance(file, (str, os.PathLike)):
-            stream: IO[Any] = stack.enter_context(open(file, "rb"))
-        elif hasattr(file, "read"):
-            stream = file
-        else:
-            raise _checks.wrong_type("file", "a path or an open file", file)
-        name = name or str(getattr(stream, "name", "the file"))
-        head = stream.read(BLOCK_BYTES)
-        if isinstance(head, str):
-            yield from chain([head], iter(lambda: stream.read(BLOCK_BYTES), ""))
-            return
-        while 0 < len(head) < 4 and (more := stream.read(BLOCK_BYTES)):
-            head += more
-        read: Callable[[int], bytes] = stream.read
-        if head.startswith(GZIP_MAGIC) or (
-            name.endswith(".gz") and isinstance(file, (str, os.PathLike))
-        ):
-            read = _gunzip(head, stream, name)
-            head = read(BLOCK_BYTES)
-        codec, skip = (encoding, 0) if encoding else sniff(head)
-        blocks = chain([head[skip:]], iter(lambda: read(BLOCK_BYTES), b""))
-        pieces = decode(blocks, codec, name, offset=skip, lenient=encoding is None)
-        yield from pieces if newline is not None else unify_newlines(pieces)
+    file: File,
+    encoding: str | None = None,
+    newline: str | None = None,
+    *,
+    name: str | None = None,
+    text_only: bool = False,
+    on_read: Callable[[int], None] | None = None,
+) -> Pieces:
+    """The text of a path or an open file, in pieces. An open file is left open.
+
+    `text_only` refuses a binary file. `on_read` hears of the bytes read, before any unzipping.
+    """
+    if isinstance(file, (str, os.PathLike)):
+        with open(file, "rb") as opened:
+            yield from read_text(
+                opened,
+                encoding,
+                newline,
+                name=os.fsdecode(file),
+                text_only=text_only,
+                on_read=on_read,
+            )
+        return
+    if not hasattr(file, "read"):
+        raise _checks.wrong_type("file", "a path or an open file", file)
+    blocks = _blocks(file, on_read)
+    head = next(blocks, b"")
+    if isinstance(head, str):
+        yield from chain([head], blocks)
+        return
+    while len(head) < 4 and (more := next(blocks, b"")):
+        head += more
+    zipped = head.startswith(GZIP_MAGIC) or (name or "").endswith(".gz")
+    name = name or str(getattr(file, "name", "the file"))
+    if zipped:
+        blocks = _gunzip(chain([head], blocks), name)
+        head = next(blocks, b"")
+    codec, skip = (encoding, 0) if encoding else sniff(head)
+    if text_only and b"\0" in head and "\0" in head[skip:].decode(codec, "ignore"):
+        raise BinaryFileError(f"{name}: binary file (if it is UTF-16 with no BOM, use --encoding)")
+    pieces = decode(chain([head[skip:]], blocks), codec, name, offset=skip, lenient=not encoding)
+    yield from pieces if newline is not None else unify_newlines(pieces)
 
 
-class _Rewound(io.RawIOBase):
-    """A stream with its first bytes put back, since a pipe can't seek."""
+def _blocks(file: IO[Any], on_read: Callable[[int], None] | None) -> Iterator[Any]:
+    while block := file.read(BLOCK_BYTES):
+        if on_read:
+            on_read(len(block))
+        yield block
 
-    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self._head = io.BytesIO(head)
-        self._rest = rest
+
+class _Reader(io.RawIOBase):
+    """Blocks as a stream again, for gzip. A pipe can't be rewound to the bytes already seen."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks = blocks
+        self._block = io.BytesIO()
 
     def read(self, size: int = -1) -> bytes:
-        return self._head.read(size) or self._rest.read(size)
+        data = self._block.read(size)
+        while len(data) < size and (block := next(self._blocks, b"")):
+            self._block = io.BytesIO(block)
+            data += self._block.read(size - len(data))
+        return data
 
 
-def _gunzip(head: bytes, rest: IO[bytes], name: str) -> Callable[[int], bytes]:
+def _gunzip(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
     import gzip
     import zlib
 
-    archive = gzip.GzipFile(fileobj=_Rewound(head, rest), mode="rb")
-
-    def read(size: int) -> bytes:
-        try:
-            return archive.read(size)
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise ValueError(f"{name}: broken gzip archive ({error})") from error
-
-    return read
+    try:
+        with gzip.GzipFile(fileobj=_Reader(blocks), mode="rb") as archive:
+            while block := archive.read(BLOCK_BYTES):
+                yield block
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"{name}: broken gzip archive ({error})") from error
 
 
 def decode(
@@ -113,8 +140,9 @@ def decode(
         try:
             text = decoder.decode(block, final=not block)
         except UnicodeError as error:
-            bad = isinstance(error, UnicodeDecodeError)
-            at = offset - len(error.object) + error.start if bad else 0  # type: ignore[attr-defined]
+            at = 0  # A bare UnicodeError is about a missing BOM.
+            if isinstance(error, UnicodeDecodeError):
+                at = offset - len(error.object) + error.start
             if not lenient or codec != "utf-8":
                 raise ValueError(f"{name}: not valid {codec} at byte offset {at}") from error
             _log.warn(
@@ -135,3 +163,15 @@ def unify_newlines(pieces: Iterator[str]) -> Iterator[str]:
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     yield from map(newlines.decode, pieces)
     yield newlines.decode("", final=True)
+
+
+def lines(pieces: Iterator[str]) -> Iterator[str]:
+    """Lines without their ends. Only LF ends one: JSON strings may hold U+2028 and the like."""
+    held: list[str] = []
+    for piece in pieces:
+        *ended, rest = piece.split("\n")
+        for line in ended:
+            yield "".join([*held, line])
+            held = []
+        held.append(rest)
+    yield "".join(held)

@@ -3,20 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from .._engines.base import Engine
 from .._engines.tokens import Span, Tokens
-from .._errors import BudgetError, InputTooLargeError
+from .._errors import BudgetError, run_too_long
+from . import streams
+from .streams import Window
 
 WINDOW_CHARS = 1 << 17
-
-
-class Window(NamedTuple):
-    """Text between two seams. `lead` is the character before it, for engines that need that."""
-
-    lead: str
-    text: str
 
 
 class Meter:
@@ -72,7 +66,7 @@ class Meter:
         target, limit = start + chars, start + self.max_run_chars
         seam = seams.last(text, start + 1, target) or seams.first(text, target, limit)
         if seam is None and len(text) > limit:
-            raise self.run_too_long()
+            raise run_too_long(self.max_run_chars)
         return seam or len(text)
 
     def previous_seam(self, text: str, end: int, chars: int) -> int:
@@ -83,7 +77,7 @@ class Meter:
         target, limit = end - chars, end - self.max_run_chars
         seam = seams.first(text, target, end - 1) or seams.last(text, limit, target)
         if seam is None and limit > 0:
-            raise self.run_too_long()
+            raise run_too_long(self.max_run_chars)
         return seam or 0
 
     def spans(self, text: str, chars: int = WINDOW_CHARS) -> Iterator[Span]:
@@ -97,47 +91,5 @@ class Meter:
         return (self.window(text, start, end) for start, end in self.spans(text, chars))
 
     def stream_windows(self, pieces: Iterable[str], chars: int = WINDOW_CHARS) -> Iterator[Window]:
-        """Windows of a text that arrives in pieces. Holds one window, or one run, at a time."""
-        seams = self.engine.seams
-        lead, held, held_chars = "", [""], 0
-        for block in _blocks(pieces, min(chars, self.window_chars)):
-            before = held[-1][-1:]
-            probe = before + block
-            if held_chars + len(block) > self.max_run_chars:
-                reach = self.max_run_chars - held_chars + len(before)
-                if seams.first(probe, 1, reach) is None:
-                    raise self.run_too_long()
-            seam = seams.last(probe, 1, len(probe))
-            if seam is None:
-                held.append(block)
-                held_chars += len(block)
-                continue
-            yield Window(lead, "".join([*held, probe[len(before) : seam]]))
-            lead, rest = self.window(probe, seam, len(probe))
-            held, held_chars = [rest], len(rest)
-        if held_chars:
-            yield Window(lead, "".join(held))
-
-    def run_too_long(self) -> InputTooLargeError:
-        return InputTooLargeError(
-            f"The text has over {self.max_run_chars:,} characters in a row that this tokenizer "
-            "must read at once, at 65 or more bytes of memory each. "
-            "Raise max_run_chars to allow it."
-        )
-
-
-def _blocks(pieces: Iterable[str], chars: int) -> Iterator[str]:
-    """The same text in blocks of at most `chars`: small pieces joined, large ones divided."""
-    held: list[str] = []
-    size = 0
-    for piece in pieces:
-        held.append(piece)
-        size += len(piece)
-        if size >= chars:
-            text = "".join(held)
-            whole = size - size % chars
-            for start in range(0, whole, chars):
-                yield text[start : start + chars]
-            held, size = [text[whole:]] if whole < size else [], size - whole
-    if size:
-        yield "".join(held)
+        chars = min(chars, self.window_chars)
+        return streams.windows(self.engine.seams, pieces, chars, self.max_run_chars)

@@ -41,6 +41,11 @@ class Side(ABC):
             self._windows.append(tokens)
         return total > max_tokens
 
+    @property
+    def reach(self) -> int:
+        """How deep the text was read."""
+        return self._seams[-1]
+
     def depth_of(self, tokens: int) -> int:
         """How deep the whole text's outermost `tokens` reach, in whole characters."""
         tokens = min(tokens, self._totals[-1])

@@ -7,8 +7,9 @@ from typing import Literal
 
 from . import boundaries, counting
 from .boundaries import Boundary
-from .meter import Meter, Window
+from .meter import Meter
 from .sides import Head, Side, Tail
+from .streams import Window
 
 Keep = Literal["head", "tail", "both"]
 KEEPS: tuple[Keep, ...] = ("head", "tail", "both")
@@ -75,7 +76,7 @@ def _cut(
 def retreat(
     depth: int, limit: int, snap: Callable[[int], int], size: Callable[[int], int]
 ) -> tuple[int, int]:
-    """Step back to the nearest boundary that fits: a slice can count higher than it did in place."""
+    """Step back to the nearest boundary that fits: a slice can count higher than in place."""
     steps = 0
     while True:
         depth = snap(depth)

@@ -1,0 +1,55 @@
+"""Parses the arguments, runs a command, and turns failures into one line and an exit status."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from .. import __version__
+from . import chunk, compare, count, model, show, terminal, train, truncate, ui
+
+_COMMANDS = (count, truncate, chunk, show, compare, model, train, ui)
+_EPILOG = """examples:
+  tokenbudget count README.md docs/
+  git diff | tokenbudget truncate -n 4000 --boundary line
+  tokenbudget compare notes.txt -t gpt-4o -t llama3
+
+exit status: 0 on success, 1 if an input is over count's --max, 2 on an error"""
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tokenbudget",
+        description="Count tokens, and make text fit a language model's context window.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"tokenbudget {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in _COMMANDS:
+        summary = (command.__doc__ or "").strip()
+        name = command.__name__.rpartition(".")[2]
+        subparser = commands.add_parser(name, help=summary.partition("\n")[0], description=summary)
+        command.configure(subparser)
+        subparser.set_defaults(run=command.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    terminal.prepare()
+    try:
+        args = _parser().parse_args(argv)
+        status: int = args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes again as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except terminal.EXPECTED as error:
+        terminal.fail(error)
+        return 2
+    return status

@@ -1,0 +1,64 @@
+"""Show a model's context window, size and KV cache, without downloading its weights."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from typing import Any
+
+from .._escaping import json_text, visible
+
+
+def _memory(text: str) -> int:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])(I)?)?B?", text.strip().upper())
+    if not found:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 24GB or 80GiB")
+    power = " KMGT".index(found[2] or " ")
+    return round(float(found[1]) * int((1024 if found[3] else 1000) ** power))
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "model", metavar="MODEL", help="a Hub id, a folder, a .safetensors file or its index"
+    )
+    parser.add_argument("--revision", help="a branch, tag or commit on the Hub")
+    parser.add_argument(
+        "--memory",
+        type=_memory,
+        metavar="SIZE",
+        help="say how many tokens fit beside the weights in, say, 24GB or 24GiB",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..model import inspect_model
+
+    info = inspect_model(args.model, revision=args.revision)
+    figures: dict[str, Any] = {"model": args.model} | vars(info)
+    del figures["tensors"]
+    if args.memory is not None:
+        figures |= {
+            "memory_bytes": args.memory,
+            "tokens_in_memory": info.tokens_in_memory(args.memory),
+        }
+    if args.json:
+        print(json_text(figures, indent=2))
+        return 0
+
+    def figure(name: str, unit: str) -> str:
+        if figures[name] is None:
+            return f"unknown: {info.reasons.get(name) or info.reasons['kv_bytes_per_token']}"
+        return f"{figures[name]:,} {unit}"
+
+    lines = {
+        "Context window": figure("context_window", "tokens"),
+        "Parameters": ", ".join(f"{count:,} {dtype}" for dtype, count in info.parameters.items()),
+        "Weights": figure("weight_bytes", "bytes"),
+        "KV cache": figure("kv_bytes_per_token", "bytes per token"),
+    }
+    if args.memory is not None:
+        lines["Memory holds"] = figure("tokens_in_memory", "tokens beside the weights")
+    for label, value in lines.items():
+        print(f"{label:16}{visible(value)}")
+    return 0

@@ -1,0 +1,58 @@
+"""Arguments that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Callable
+
+from .._loading import DEFAULT, get_tokenizer
+from .._text import files
+from .._tokenizer import TextTokenizer
+
+TOKENIZER_HELP = "an encoding, an OpenAI model, a Hub id, a folder or a tokenizer.json"
+
+
+def at_least(minimum: int) -> Callable[[str], int]:
+    def integer(text: str) -> int:
+        if int(text) < minimum:
+            raise argparse.ArgumentTypeError(f"must be at least {minimum}")
+        return int(text)
+
+    return integer
+
+
+def utf8(text: str) -> str:
+    """Under an ASCII locale, Python hands over an argument's other bytes as surrogates."""
+    return os.fsencode(text).decode(errors="replace") if not text.isprintable() else text
+
+
+def _encoding(name: str) -> str:
+    try:
+        files.check_encoding(name)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"unknown text encoding {name!r}") from None
+    return name
+
+
+def add_encoding(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoding", type=_encoding, help="the input's encoding (default: its BOM's, else UTF-8)"
+    )
+
+
+def add_tokenizer(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-t", "--tokenizer", default=DEFAULT, metavar="NAME", help=f"{TOKENIZER_HELP} ({DEFAULT})"
+    )
+    add_encoding(parser)
+
+
+def add_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", nargs="?", default="-", metavar="FILE", help="default: standard input"
+    )
+
+
+def tokenizer(args: argparse.Namespace) -> TextTokenizer:
+    return get_tokenizer(args.tokenizer, slow_call_ms=None)

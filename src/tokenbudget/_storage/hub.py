@@ -1,0 +1,81 @@
+"""Reads parts of files on the Hugging Face Hub, and uploads small ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from .._errors import TokenBudgetError, missing_extra, summary
+
+_TIMEOUT_SECONDS = 30
+
+
+class HubError(TokenBudgetError, OSError):
+    """The Hub could not be reached, or refused."""
+
+
+class Repository:
+    def __init__(self, name: str, revision: str | None, kind: str = "model") -> None:
+        try:
+            import huggingface_hub.utils
+        except ImportError as error:
+            raise missing_extra("hf", f"Reading {name!r} from the Hub") from error
+        self._hub: Any = huggingface_hub
+        self._name = name
+        self._where = {"repo_id": name, "repo_type": kind}
+        self._revision = revision
+
+    @contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except (
+            Exception
+        ) as error:  # The client raises its HTTP library's errors as well as its own.
+            reason = {
+                "RepositoryNotFoundError": "no such repository; for a private one, set HF_TOKEN",
+                "GatedRepoError": "it is gated; accept its terms on the Hub, and set HF_TOKEN",
+                "RevisionNotFoundError": "no such revision",
+            }.get(type(error).__name__, summary(error))
+            raise HubError(f"Cannot {action} {self._name} on the Hub: {reason}") from error
+
+    def head_commit(self) -> str:
+        with self._explained("find"):
+            return str(self._hub.HfApi().repo_info(**self._where, revision=self._revision).sha)
+
+    def read(self, file: str, size: int, commit: str | None = None) -> bytes | None:
+        """At most the first `size` bytes, even from a server that sends more. `None` if absent."""
+        utils = self._hub.utils
+        with self._explained(f"read {file} of"):
+            url = self._hub.hf_hub_url(
+                **self._where, filename=file, revision=commit or self._revision
+            )
+            headers = utils.build_hf_headers() | {"range": f"bytes=0-{size - 1}"}
+            with self._hub.get_session().stream(
+                "GET", url, headers=headers, timeout=_TIMEOUT_SECONDS, follow_redirects=True
+            ) as response:
+                code = response.headers.get("x-error-code", "EntryNotFound")
+                if response.status_code == 404 and code == "EntryNotFound":
+                    return None
+                if response.status_code == 416:  # An empty file has no first byte.
+                    return b""
+                utils.hf_raise_for_status(response)
+                data = bytearray()
+                for block in response.iter_bytes():
+                    data += block
+                    if len(data) >= size:
+                        break
+                return bytes(data[:size])
+
+    def upload(self, file: str, data: bytes, parent_commit: str) -> None:
+        """The Hub refuses if anyone else has committed since `parent_commit`."""
+        with self._explained(f"upload {file} to"):
+            self._hub.HfApi().upload_file(
+                **self._where,
+                path_or_fileobj=data,
+                path_in_repo=file,
+                revision=self._revision,
+                parent_commit=parent_commit,
+                commit_message=f"Update {file}",
+            )

@@ -1,0 +1,94 @@
+"""Reads only as much of a large input as a truncation needs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from typing import IO
+
+from . import files
+from .boundaries import CONTEXT_CHARS
+from .meter import Meter
+from .sides import Head, Side, Tail
+from .truncating import Keep
+
+_UNIT_BYTES = {"utf-8": 1, "utf-16-le": 2, "utf-16-be": 2, "utf-32-le": 4, "utf-32-be": 4}
+
+
+def excerpt(
+    meter: Meter,
+    pieces: Iterator[str],
+    max_tokens: int,
+    keep: Keep,
+    read_end: Callable[[int], str | None],
+) -> str:
+    """A text that truncates to the same result as all of the pieces joined.
+
+    `read_end` gives the text of the input's last bytes, or `None` to have the pieces read through.
+    """
+
+    def enough(side: type[Side], text: str) -> int | None:
+        """The characters that decide this side's cut, if the text has them all."""
+        read = side(meter, text, max_tokens + 1)
+        needed = read.reach + CONTEXT_CHARS
+        return needed if read.overflows and needed < len(text) else None
+
+    head = _take(pieces, 0)  # Even for a tail, since the start shows whether this is text at all.
+    while keep != "tail" and not enough(Head, head):
+        if not (more := _take(pieces, len(head))):
+            return head
+        head += more
+    if keep == "head":
+        return head
+    size = files.BLOCK_BYTES
+    while (tail := read_end(size)) is not None:
+        if enough(Tail, tail):
+            return tail if keep == "tail" else head + tail
+        size *= 4
+    head, tail = ("", head) if keep == "tail" else (head, "")
+    while more := _take(pieces, max(4 * len(tail), 1 << 20)):
+        tail += more
+        tail = tail[-(enough(Tail, tail) or len(tail)) :]
+    return head + tail
+
+
+def _take(pieces: Iterator[str], chars: int) -> str:
+    """Just over `chars` characters, or all that is left."""
+    taken = []
+    for piece in pieces:
+        taken.append(piece)
+        chars -= len(piece)
+        if chars < 0:
+            break
+    return "".join(taken)
+
+
+def read_end(file: IO[bytes], size: int, encoding: str | None, name: str) -> str | None:
+    """The text of a file's last `size` bytes, or `None` if only reading from the start will do."""
+    if not file.seekable():
+        return None
+    position = file.tell()
+    try:
+        start = file.seek(0, os.SEEK_END) - size
+        file.seek(0)
+        head = file.read(4)
+        codec = encoding or files.sniff(head)[0]
+        if (
+            start <= max(position, 4)
+            or head.startswith(files.GZIP_MAGIC)
+            or codec not in _UNIT_BYTES
+        ):
+            return None
+        file.seek(start := start - start % _UNIT_BYTES[codec])
+        data = file.read()
+    finally:
+        file.seek(position)
+    # The first bytes may be the end of a character.
+    steps = range(0, 4, _UNIT_BYTES[codec])
+    skip = next(
+        (n for n in steps if not data[n : n + 4].decode(codec, "replace").startswith("\ufffd")), 0
+    )
+    pieces = files.decode(
+        iter([data[skip:]]), codec, name, offset=start + skip, lenient=not encoding
+    )
+    return "".join(files.unify_newlines(pieces))

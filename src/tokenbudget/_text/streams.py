@@ -1,0 +1,56 @@
+"""Windows of a text that arrives in pieces."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from .._engines.seams import Seams
+from .._errors import run_too_long
+
+
+class Window(NamedTuple):
+    """Text between two seams. `lead` is the character before it, for engines that need that."""
+
+    lead: str
+    text: str
+
+
+def windows(
+    seams: Seams, pieces: Iterable[str], chars: int, max_run_chars: int
+) -> Iterator[Window]:
+    """Holds one window of about `chars`, or one run with no seam, at a time."""
+    lead, held, held_chars = "", [""], 0
+    for block in _blocks(pieces, chars):
+        before = held[-1][-1:]
+        probe = before + block
+        room = max_run_chars - held_chars
+        if len(block) > room and seams.first(probe, 1, room + len(before)) is None:
+            raise run_too_long(max_run_chars)
+        seam = seams.last(probe, 1, len(probe))
+        if seam is None:
+            held.append(block)
+            held_chars += len(block)
+            continue
+        yield Window(lead, "".join([*held, probe[len(before) : seam]]))
+        lead = probe[seam - 1] if seams.needs_lead else ""
+        held, held_chars = [probe[seam:]], len(probe) - seam
+    if held_chars:
+        yield Window(lead, "".join(held))
+
+
+def _blocks(pieces: Iterable[str], chars: int) -> Iterator[str]:
+    """The same text in blocks of at most `chars`: small pieces joined, large ones divided."""
+    held: list[str] = []
+    size = 0
+    for piece in pieces:
+        held.append(piece)
+        size += len(piece)
+        if size >= chars:
+            text = "".join(held)
+            whole = size - size % chars
+            for start in range(0, whole, chars):
+                yield text[start : start + chars]
+            held, size = [text[whole:]] if whole < size else [], size - whole
+    if size:
+        yield "".join(held)

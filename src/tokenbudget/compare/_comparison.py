@@ -1,0 +1,86 @@
+"""Runs several tokenizers over the same text."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from importlib.resources import files
+
+from .. import _checks
+from .._errors import TokenBudgetError
+from .._loading import get_tokenizer
+
+Names = Iterable[str | os.PathLike[str]]
+
+OFFLINE = (
+    "cl100k_base", "o200k_base", "llama3", "qwen3", "deepseek_v3",
+    "mistral_v3", "gemma3", "glm4", "kimi_k2", "llama2",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One tokenizer's figures. If it failed, they are `None` and `error` says why.
+
+    `ratio` is its tokens over the fewest of any. `unknown_tokens` above zero means that it lost
+    some of the text, and so looks cheaper than it is.
+    """
+
+    tokenizer: str
+    tokens: int | None = None
+    vocab_size: int | None = None
+    tokens_per_word: float | None = None
+    chars_per_token: float | None = None
+    ratio: float | None = None
+    unknown_tokens: int | None = None
+    error: str | None = None
+
+
+def standard_sample() -> str:
+    return (files(__package__) / "sample.txt").read_text(encoding="utf-8")
+
+
+def compare(
+    text: str | Iterable[str] | None = None, tokenizers: Names | None = None
+) -> list[Comparison]:
+    """One row per tokenizer, fewest tokens first and failures last.
+
+    `text` is one text, or several whose counts are added up. It defaults to the standard sample,
+    and `tokenizers` to a set that works offline.
+
+    >>> [(row.tokenizer, row.tokens) for row in compare("Привет, мир!", ["gpt-4", "gpt-4o"])]
+    [('gpt-4o', 5), ('gpt-4', 7)]
+    """
+    text = standard_sample() if text is None else text
+    given = [text] if isinstance(text, str) else _checks.items(text, "text")
+    texts = [_checks.text(each) for each in given]
+    names = OFFLINE if tokenizers is None else _checks.items(tokenizers, "tokenizers")
+    words = sum(1 for each in texts for _ in re.finditer(r"\S+", each))
+    rows = [_measure(name, texts, words) for name in dict.fromkeys(names)]
+    rows.sort(key=lambda row: (row.tokens is None, row.tokens or 0))
+    best = rows[0].tokens if rows else None
+    return [replace(r, ratio=r.tokens / best) if best and r.tokens else r for r in rows]
+
+
+def _measure(name: str | os.PathLike[str], texts: list[str], words: int) -> Comparison:
+    try:
+        tok = get_tokenizer(name, slow_call_ms=None)
+        tokens = sum(tok.count_batch(texts))
+    except TokenBudgetError as error:
+        return Comparison(os.fspath(name), error=str(error))
+    meter, unknown = tok._meter, 0
+    if meter.engine.unknown_id is not None:
+        windows = (window for text in texts for window in meter.windows(text))
+        unknown = sum(
+            meter.tokenize(window).ids.count(meter.engine.unknown_id) for window in windows
+        )
+    return Comparison(
+        os.fspath(name),
+        tokens,
+        meter.engine.vocab_size,
+        tokens / words if words else None,
+        sum(map(len, texts)) / tokens if tokens else None,
+        unknown_tokens=unknown,
+    )

@@ -1,0 +1,94 @@
+"""Gathers a model's figures from its config and safetensors headers."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from .. import _checks
+from .._storage.hub import Repository
+from . import _config
+from ._safetensors import INDEX, SINGLE, Read, Tensor, read_json, read_tensors
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """A figure that can't be derived is `None`, and `reasons` says why under the figure's name."""
+
+    context_window: int | None
+    parameters: dict[str, int]
+    weight_bytes: int
+    kv_bytes_per_token: int | None
+    reasons: dict[str, str]
+    tensors: dict[str, Tensor] = field(repr=False)
+
+    def tokens_in_memory(self, memory_bytes: int) -> int | None:
+        """How many tokens of KV cache fit beside the weights, over all sequences."""
+        spare = _checks.integer(memory_bytes, "memory_bytes", 0) - self.weight_bytes
+        return None if not self.kv_bytes_per_token else max(spare, 0) // self.kv_bytes_per_token
+
+
+def inspect_model(model: str | os.PathLike[str], *, revision: str | None = None) -> ModelInfo:
+    """Read a Hub id, a folder, a `.safetensors` file or its index. No weights are downloaded.
+
+    Raises `ValueError` for a model with no safetensors or a damaged header, and `OSError` for one
+    that can't be reached.
+    """
+    if not isinstance(model, (str, os.PathLike)):
+        raise _checks.wrong_type("model", "a str or a Path", model)
+    read, candidates = _locate(model, revision)
+    found = (read_tensors(read, file) for file in candidates)
+    tensors = next((tensors for tensors in found if tensors is not None), None)
+    if tensors is None:
+        at = f" at revision {revision}" if revision else ""
+        raise ValueError(f"{model} has no safetensors weights{at}: no {SINGLE} and no {INDEX}.")
+    config = read_json(read, "config.json")
+    parameters: Counter[str] = Counter()
+    for tensor in tensors.values():
+        parameters[tensor.dtype] += math.prod(tensor.shape)
+    reasons = {}
+
+    def derived(name: str, derive: Callable[[], int]) -> int | None:
+        try:
+            return derive()
+        except _config.UnderivableError as reason:
+            reasons[name] = str(reason)
+            return None
+
+    return ModelInfo(
+        derived("context_window", lambda: _config.context_window(config)),
+        dict(parameters.most_common()),
+        sum(tensor.nbytes for tensor in tensors.values()),
+        derived("kv_bytes_per_token", lambda: _config.kv_bytes_per_token(config, parameters)),
+        reasons,
+        tensors,
+    )
+
+
+def _locate(model: str | os.PathLike[str], revision: str | None) -> tuple[Read, list[str]]:
+    path = Path(model).expanduser()
+    if isinstance(model, str) and not path.exists():
+        local = model.startswith((".", "/", "~")) or model.endswith((".safetensors", ".json"))
+        if not local:
+            return Repository(model, revision).read, [SINGLE, INDEX]
+    path.stat()
+    if revision is not None:
+        raise ValueError(f"revision applies only to Hub ids, and {model} is a local path.")
+    if not path.is_dir():
+        return partial(_read_local, path.parent), [path.name]
+    others = [file.name for file in path.glob("*.safetensors")]
+    alone = others if len(others) == 1 and "-of-" not in others[0] else []
+    return partial(_read_local, path), [SINGLE, INDEX, *alone]
+
+
+def _read_local(folder: Path, file: str, size: int) -> bytes | None:
+    try:
+        with open(folder / file, "rb") as opened:
+            return opened.read(min(size, os.fstat(opened.fileno()).st_size))
+    except FileNotFoundError:
+        return None

@@ -1,0 +1,118 @@
+"""Trains a vocabulary from files, and measures it on text that it has not seen."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import _checks
+from .._loading import get_tokenizer
+from .._storage.disk import write_atomically
+from .._text.files import check_encoding
+from .._tokenizer import TextTokenizer
+from ._corpus import Corpus
+from ._word_counts import WordCounter
+
+PathLike = str | os.PathLike[str]
+
+MAX_VOCABULARY = 32_000
+MERGE_THRESHOLD = 2
+CHUNK_SIZE = 4_000_000
+
+_BYTES = 256
+# The trainer sets memory aside for the whole vocabulary before it starts.
+_LARGEST_VOCABULARY = 10_000_000
+
+
+@dataclass(frozen=True)
+class TrainingReport:
+    """`tokens` and `cl100k_tokens` count the same held-out text."""
+
+    vocab_size: int
+    held_out_chars: int
+    tokens: int
+    cl100k_tokens: int
+    chunks: int
+    resumed_chunks: int
+
+    @property
+    def saving(self) -> float | None:
+        """The share of cl100k_base's tokens saved: negative if it is worse, `None` if untested."""
+        return 1 - self.tokens / self.cl100k_tokens if self.cl100k_tokens else None
+
+
+def train(
+    input_files: Iterable[PathLike],
+    output_file: PathLike,
+    *,
+    cache_dir: PathLike | None = None,
+    max_vocabulary: int = MAX_VOCABULARY,
+    max_iterations: int | None = None,
+    merge_threshold: int = MERGE_THRESHOLD,
+    chunk_size: int = CHUNK_SIZE,
+    special_tokens: Iterable[str] = (),
+    encoding: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> TrainingReport:
+    """Train a byte-level BPE and write it as a `tokenizer.json`. An interrupted run resumes.
+
+    `max_iterations` caps the merges, and a pair seen under `merge_threshold` times is not merged.
+    `chunk_size` is in characters. `progress` gets the bytes read and their total. With no
+    `cache_dir`, the cache lies beside the output until the run succeeds.
+    """
+    from . import _bpe
+
+    paths = [Path(path) for path in _checks.items(input_files, "input_files")]
+    output = _check_output(Path(output_file), paths)
+    given = _checks.items(special_tokens, "special_tokens")
+    specials = list(dict.fromkeys(_checks.string(token, "Each special token") for token in given))
+    _bpe.check_special_tokens(specials)
+    merges = _merges(max_vocabulary, max_iterations, _BYTES + len(specials))
+    merge_threshold = _checks.integer(merge_threshold, "merge_threshold", 0)
+    chunk_size = _checks.integer(chunk_size, "chunk_size", 1)
+
+    corpus = Corpus(
+        paths, specials, check_encoding(encoding), _checks.function(progress, "progress")
+    )
+    folder = output.with_name(f"{output.name}.cache") if cache_dir is None else Path(cache_dir)
+    words = WordCounter(folder)
+    for chunk in corpus.chunks(chunk_size):
+        words.add(chunk)
+    if not words.totals:
+        raise ValueError("The input files have no text to train on.")
+    show = progress is not None and sys.stderr.isatty()
+    tokenizer = _bpe.learn(words.totals, merges, merge_threshold, specials, progress=show)
+    write_atomically(output, tokenizer.to_str(pretty=True).encode())
+    if cache_dir is None:
+        words.remove_cache()
+    return TrainingReport(
+        tokenizer.get_vocab_size(),
+        sum(map(len, corpus.held_out)),
+        sum(TextTokenizer(tokenizer, slow_call_ms=None).count_batch(corpus.held_out)),
+        sum(get_tokenizer(slow_call_ms=None).count_batch(corpus.held_out)),
+        words.chunks,
+        words.resumed,
+    )
+
+
+def _merges(max_vocabulary: int, max_iterations: int | None, fixed: int) -> int:
+    merges = _checks.integer(max_vocabulary, "max_vocabulary", fixed) - fixed
+    if max_vocabulary > _LARGEST_VOCABULARY:
+        raise ValueError(f"max_vocabulary must be at most {_LARGEST_VOCABULARY:,}.")
+    limit = _checks.optional_integer(max_iterations, "max_iterations")
+    return merges if limit is None else min(merges, limit)
+
+
+def _check_output(output: Path, inputs: list[Path]) -> Path:
+    """Found out now, not after an hour of training."""
+    if not inputs:
+        raise ValueError("input_files is empty.")
+    if output.is_dir():
+        raise ValueError(f"The output file {output} is a folder.")
+    if output.exists() and any(path.samefile(output) for path in inputs):
+        raise ValueError(f"The output file {output} is also an input.")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    return output

@@ -1,0 +1,78 @@
+"""Counts the words of each chunk, and remembers them in a cache."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter
+from pathlib import Path
+
+import regex
+
+from .. import _log
+from .._engines import patterns
+from .._storage.disk import write_atomically
+
+PATTERN = patterns.LLAMA3
+FORMAT = 1
+
+# The trainer's time grows with the square of a word's length.
+_LONGEST_WORD = 256
+
+
+class WordCounter:
+    def __init__(self, cache_dir: Path) -> None:
+        self._folder = cache_dir
+        self._words = regex.compile(PATTERN)
+        self._warned = False
+        self.totals: Counter[str] = Counter()
+        self.chunks = 0
+        self.resumed = 0
+
+    def add(self, texts: list[str]) -> None:
+        path = self._path(self.chunks)
+        key = hashlib.sha256(json.dumps([PATTERN, texts]).encode()).hexdigest()
+        counts = self._cached(path, key)
+        if counts is None:
+            counts = Counter()
+            for text in texts:
+                counts.update(self._words.findall(text))
+            record = {"format": FORMAT, "key": key, "words": counts}
+            self._folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, json.dumps(record, separators=(",", ":")).encode())
+        else:
+            self.resumed += 1
+        for word, count in counts.items():
+            for start in range(0, len(word), _LONGEST_WORD):
+                self.totals[word[start : start + _LONGEST_WORD]] += count
+        self.chunks += 1
+
+    def _path(self, index: int) -> Path:
+        return self._folder / f"chunk-{index:06}.json"
+
+    def _cached(self, path: Path, key: str) -> Counter[str] | None:
+        try:
+            record = json.loads(path.read_bytes())
+        except FileNotFoundError:
+            return None
+        except ValueError:
+            record = None
+        match record:
+            case {"format": 1, "key": found, "words": dict(words)} if found == key:
+                if all(type(count) is int and count > 0 for count in words.values()):
+                    return Counter(words)
+        if not self._warned:
+            self._warned = True
+            _log.warn(
+                "The cache in %s is from other input or settings, or damaged. "
+                "Chunks that differ are counted again.",
+                self._folder,
+            )
+        return None
+
+    def remove_cache(self) -> None:
+        for pattern in ("chunk-*.json", ".chunk-*.tmp"):
+            for path in self._folder.glob(pattern):
+                path.unlink()
+        if not any(self._folder.iterdir()):
+            self._folder.rmdir()

@@ -1,0 +1,90 @@
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tokenbudget import BudgetError, get_tokenizer
+from tokenbudget._text import chunking
+from tokenbudget._text.boundaries import BOUNDARIES
+
+from . import texts, zoo
+
+MIXED = texts.PROSE[:30_000] + texts.SAMPLE * 8 + texts.CODE[:20_000]
+
+
+def check(name, text, chunks, limit, overlap):
+    count, bare = zoo.counter(name, add_special_tokens=True), zoo.counter(name)
+    assert (chunks[0].start, chunks[-1].end) == (0, len(text)) if text else not chunks
+    for chunk in chunks:
+        assert chunk.text == text[chunk.start : chunk.end] != ""
+        assert chunk.tokens == count(chunk.text) <= limit
+    edges = texts.grapheme_edges(text)
+    for first, second in pairwise(chunks):
+        assert first.start < second.start <= first.end < second.end
+        assert bare(text[second.start : first.end]) <= overlap and (
+            overlap or second.start == first.end
+        )
+        for cut in {first.end, second.start} - edges:
+            grapheme = text[max(e for e in edges if e < cut) : min(e for e in edges if e > cut)]
+            assert count(grapheme) > limit
+
+
+@pytest.mark.parametrize("name", [*zoo.MAIN, zoo.XLMR, "sticky", "prefix-space"])
+@given(
+    text=texts.anything,
+    limit=st.integers(8, 30),
+    overlap=st.integers(0, 7),
+    boundary=st.sampled_from(BOUNDARIES),
+)
+def test_chunks_fit_and_cover(name, engine, text, limit, overlap, boundary):
+    tok = zoo.subject(name, engine, add_special_tokens=True)
+    check(
+        name, text, list(tok.chunk(text, limit, overlap=overlap, boundary=boundary)), limit, overlap
+    )
+
+
+@pytest.mark.parametrize("name", ["cl100k_base", zoo.BERT, "llama2"])
+@pytest.mark.parametrize("boundary", BOUNDARIES)
+@pytest.mark.parametrize(("limit", "overlap"), [(512, 0), (128, 32)])
+def test_chunks_are_full(name, boundary, limit, overlap):
+    tok = zoo.subject(name, add_special_tokens=True)
+    chunks = list(tok.chunk(MIXED, limit, overlap=overlap, boundary=boundary))
+    check(name, MIXED, chunks, limit, overlap)
+    assert sum(chunk.tokens for chunk in chunks[:-1]) >= 0.9 * limit * (len(chunks) - 1)
+    shared = [tok.count(MIXED[second.start : first.end]) for first, second in pairwise(chunks)]
+    assert sum(shared) >= 0.5 * overlap * len(shared)
+
+
+def test_repetitive_text_has_true_offsets_and_overlap(tok):
+    text = "tick tock " * 100
+    chunks = list(tok.chunk(text, 16, overlap=4))
+    check("cl100k_base", text, chunks, 16, 4)
+    assert all(second.start < first.end for first, second in pairwise(chunks))
+
+
+def test_cuts_fall_on_sentences_when_they_can(tok):
+    text = "".join(f"Sentence {n} is short. " for n in range(500))
+    assert all(chunk.text.rstrip().endswith(".") for chunk in tok.chunk(text, 100))
+
+
+def test_only_an_oversized_grapheme_is_split(tok):
+    text = "a 👩‍👩‍👧🇳🇴🇸🇪 e" + "\u0301" * 99
+    for limit in range(3, 16):
+        check("cl100k_base", text, list(tok.chunk(text, limit)), limit, 0)
+    with pytest.raises(BudgetError, match="U\\+1F9A9 at index 1") as caught:
+        list(tok.chunk("a🦩", 2))
+    assert (caught.value.needed, caught.value.available) == (3, 2)
+
+
+def test_cls_and_sep_are_within_the_limit():
+    chunks = get_tokenizer(zoo.BERT, add_special_tokens=True).chunk("ok " * 512, 512)
+    assert [chunk.tokens for chunk in chunks] == [512, 4]
+
+
+@pytest.mark.parametrize("overlap", [0, 20])
+def test_a_stream_gives_the_same_chunks(tok, monkeypatch, overlap):
+    monkeypatch.setattr(chunking, "_BUFFER_CHARS", 3000)
+    pieces = (MIXED[at : at + 700] for at in range(0, len(MIXED), 700))
+    streamed = tok._chunker(100, overlap, "sentence").stream_chunks(pieces)
+    assert list(streamed) == list(tok.chunk(MIXED, 100, overlap=overlap))

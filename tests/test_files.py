@@ -1,0 +1,85 @@
+"""Files as people save them."""
+
+import gzip
+import io
+import tracemalloc
+
+import pytest
+
+from tokenbudget._text import files
+
+from . import texts, zoo
+
+CRLF = texts.SAMPLE.replace("\n", "\r\n")
+SAVED = {
+    "plain": texts.SAMPLE.encode(),
+    "bom": texts.SAMPLE.encode("utf-8-sig"),
+    "crlf": CRLF.encode(),
+    "cr": texts.SAMPLE.replace("\n", "\r").encode(),
+    "utf16": CRLF.encode("utf-16"),
+    "utf16be": ("\ufeff" + texts.SAMPLE).encode("utf-16-be"),
+    "utf32": texts.SAMPLE.encode("utf-32"),
+    "gzip": gzip.compress(CRLF.encode("utf-16")),
+    "gzip members": gzip.compress(texts.SAMPLE.encode()[:1999])
+    + gzip.compress(texts.SAMPLE.encode()[1999:]),
+}
+
+
+def count(text):
+    return zoo.counter("cl100k_base")(text)
+
+
+@pytest.mark.parametrize("form", SAVED)
+@pytest.mark.parametrize("block", [4, 7, 65536])
+def test_every_form_gives_the_clean_count(tmp_path, monkeypatch, form, block):
+    monkeypatch.setattr(files, "BLOCK_BYTES", block)
+    (path := tmp_path / "file").write_bytes(SAVED[form])
+    tok = zoo.subject("cl100k_base", "auto", 5)
+    assert tok.count_file(path) == tok.count_file(str(path)) == count(texts.SAMPLE)
+    assert tok.count_file(io.BytesIO(SAVED[form]), 99) == 100
+
+
+def test_open_files_stay_open_and_options_are_opens(tok, tmp_path):
+    text = "é\r\n \r\nb\r"
+    (path := tmp_path / "file").write_bytes(text.encode("latin-1"))
+    assert tok.count_file(path, encoding="latin-1", newline="") == count(text)
+    with open(path, encoding="latin-1") as file:
+        assert tok.count_file(file) == count("é\n \nb\n")
+        assert not file.closed
+    assert tok.count_file(io.StringIO("")) == tok.count_file(io.BytesIO(b"")) == 0
+    assert tok.count_file(io.BytesIO(b"a\0b")) == count("a\0b")
+
+
+@pytest.mark.parametrize("block", [4, 5, 65536])
+def test_other_bytes_are_windows_1252_with_one_warning(tok, caplog, monkeypatch, block):
+    monkeypatch.setattr(files, "BLOCK_BYTES", block)
+    data = "\ufeffé: ".encode() + "café “naïve” …é".encode("cp1252")
+    assert tok.count_file(io.BytesIO(data)) == count("é: café “naïve” …é")
+    (record,) = caplog.records
+    assert "offset 10" in record.message and "--encoding" in record.message
+    with pytest.raises(ValueError, match="not valid utf-8 at byte offset 10"):
+        tok.count_file(io.BytesIO(data), encoding="utf-8")
+
+
+@pytest.mark.parametrize("data", [SAVED["gzip"][:-9], b"\x1f\x8b" + b"x" * 50, b"not zipped"])
+def test_a_broken_archive_is_named(tok, tmp_path, data):
+    (path := tmp_path / "notes.gz").write_bytes(data)
+    with pytest.raises(ValueError, match=r"notes\.gz: broken gzip"):
+        tok.count_file(path)
+
+
+def test_a_ceiling_stops_the_reading(tok):
+    file = io.BytesIO(texts.PROSE.encode() * 10)
+    assert tok.count_file(file, 100) == 101
+    assert file.tell() == files.BLOCK_BYTES
+
+
+def test_a_file_is_never_held_whole(tmp_path):
+    (path := tmp_path / "large").write_text(texts.PROSE * 100, encoding="utf-8")
+    tok, recorder = zoo.recorded()
+    tok._meter.window_chars = 20_000
+    tracemalloc.start()
+    tok.count_file(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert max(recorder.sizes) < 40_000 and peak < path.stat().st_size / 4

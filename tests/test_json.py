@@ -1,0 +1,215 @@
+import copy
+import json
+import random
+import re
+import statistics
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tokenbudget import BudgetError
+
+from . import texts, zoo
+
+strings = texts.anything.map(lambda text: json.loads(json.dumps(text)))
+scalars = (
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | strings
+)
+keys = st.sampled_from(["a", "b", "id", "", "é\n", "status"])
+values = st.recursive(
+    scalars, lambda inner: st.lists(inner, max_size=8) | st.dictionaries(keys, inner)
+)
+
+
+def count(text):
+    return zoo.counter("cl100k_base")(text)
+
+
+def assert_faithful(part, whole, marks=True):
+    """`part` is `whole` with things left out, and with `marks` it says so."""
+    assert type(part) is type(whole)
+    if isinstance(whole, str) and part != whole:
+        assert part.endswith("…") or not marks
+        kept = part[:-1] if marks else part
+        assert whole.startswith(kept) and len(kept) in texts.grapheme_edges(whole[: len(kept) + 50])
+    elif isinstance(whole, list):
+        if marks and part and re.fullmatch(r"… \d+ more", str(part[-1])):
+            assert part[-1] == f"… {len(whole) - len(part) + 1} more"
+            part = part[:-1]
+        else:
+            assert len(part) == len(whole) or (not marks and len(part) < len(whole))
+        for item, original in zip(part, whole, strict=False):
+            assert_faithful(item, original, marks)
+    elif isinstance(whole, dict):
+        kept = [key for key in whole if key in part]
+        cut = marks and len(kept) < len(whole)
+        assert list(part) == kept + ["…"] * cut
+        assert not cut or part["…"] == f"{len(whole) - len(kept)} more"
+        for key in kept:
+            assert_faithful(part[key], whole[key], marks)
+    elif not isinstance(whole, str):
+        assert part == whole
+
+
+@pytest.mark.parametrize("name", ["cl100k_base", zoo.BERT, "llama2"])
+@given(
+    value=st.lists(values, max_size=4),
+    budget=st.integers(0, 150),
+    marks=st.booleans(),
+    as_text=st.booleans(),
+)
+def test_always_parses_fits_and_is_faithful(name, engine, value, budget, marks, as_text):
+    tok, size = (
+        zoo.subject(name, engine, add_special_tokens=True),
+        zoo.counter(name, add_special_tokens=True),
+    )
+    before, data = copy.deepcopy(value), json.dumps(value, indent=1) if as_text else value
+    if size("[]") > budget:
+        with pytest.raises(BudgetError):
+            tok.truncate_json(data, budget, marks=marks)
+        return
+    result = tok.truncate_json(data, budget, marks=marks)
+    assert size(result) <= budget and value == before and result.encode()
+    assert_faithful(json.loads(result), value, marks and result != "[]")
+    if as_text and size(data) <= budget:
+        assert result == data
+    if size(json.dumps(value, ensure_ascii=False, separators=(",", ":"))) <= budget - 30:
+        assert json.loads(result) == value
+
+
+def payloads(seed):
+    rng = random.Random(seed)
+
+    def prose(chars):
+        return texts.PROSE[(at := rng.randrange(200_000)) : at + chars]
+
+    def issue(n):
+        user = {"login": f"user{n}", "id": rng.getrandbits(24), "admin": False}
+        labels = [{"name": prose(8)} for _ in range(rng.randrange(4))]
+        return {
+            "id": n,
+            "title": prose(50),
+            "body": prose(rng.randrange(3000)),
+            "user": user,
+            "labels": labels,
+        }
+
+    bulk = [
+        [issue(n) for n in range(200)],
+        [rng.random() for _ in range(20_000)],
+        prose(150_000),
+        {f"key{n}": prose(30) for n in range(5000)},
+        {"rows": {"cells": [[rng.randrange(999) for _ in range(40)] for _ in range(500)]}},
+    ]
+    small = {
+        "meta": {"page": {"number": 3}, "tags": ["a", "b"]},
+        "next_cursor": "c" * 70,
+        "status": "ok",
+    }
+    return [({"data": data} | small, small) for data in bulk]
+
+
+def test_small_siblings_survive_and_the_budget_is_filled(tok):
+    fills = []
+    for seed, budget in enumerate([120, 300, 1000, 4000]):
+        for payload, small in payloads(seed):
+            result = tok.truncate_json(json.dumps(payload), budget)
+            assert_faithful(parsed := json.loads(result), payload)
+            assert {key: parsed[key] for key in small} == small
+            fills.append(count(result) / budget)
+    assert statistics.median(fills) >= 0.99 and 0.85 <= min(fills) <= max(fills) <= 1
+
+
+def test_records_keep_their_small_fields(tok):
+    records = json.loads(tok.truncate_json(payloads(0)[0][0], 1000))["data"][:-2]
+    assert len(records) >= 3 and all(record["user"]["admin"] is False for record in records)
+
+
+def test_the_end_of_a_wide_object_survives(tok):
+    wide = {f"key{n}": texts.SAMPLE[:200] for n in range(10_000)} | {"status": "ok"}
+    assert json.loads(tok.truncate_json(wide, 300))["status"] == "ok"
+
+
+def test_what_cannot_be_cut_does_not_block_the_rest(tok):
+    text = f'{{"{"k " * 2000}":1,"n":{"7" * 6000},"text":"{"word " * 999}"}}'
+    result = tok.truncate_json(text, 100)
+    assert list(json.loads(result)) == ["text", "…"] and count(result) >= 95
+
+
+def test_numbers_keep_their_digits(tok):
+    numbers = "1.10,-0,1E+400,12345678901234567890.000000001"
+    assert tok.truncate_json(f'[{numbers}, "{"x " * 999}"]', 60).startswith(f'[{numbers},"x x')
+
+
+def test_a_mark_never_takes_an_existing_key(tok):
+    result = tok.truncate_json({"…": 1} | {f"k{n}": n for n in range(99)}, 20)
+    assert re.fullmatch(r'\{"…":1,.*"……":"\d+ more"\}', result)
+
+
+def test_pins(tok):
+    long = texts.SAMPLE[:400]
+    data = {"rows": [long] * 50, "errors": [long], "page": {"junk": long, "next": long}}
+    pins = ["errors", ("page", "next"), ("rows", 1), "absent", ("rows", 99), ("page", "next", "x")]
+    result = json.loads(tok.truncate_json(data, 330, pin=pins))
+    assert_faithful(result, data)
+    assert result["errors"] == [result["page"]["next"]] == [result["rows"][1]] == [long]
+    with pytest.raises(BudgetError) as caught:
+        tok.truncate_json(data, 50, pin=["errors"])
+    assert (
+        count(tok.truncate_json(data, caught.value.needed, pin=["errors"])) == caught.value.needed
+    )
+
+
+def nested(depth):
+    value = "end " * 50
+    for level in range(depth):
+        value = [value] if level % 2 else {"k": value}
+    return value
+
+
+@pytest.mark.parametrize("budget", [30, 700, 5000])
+def test_nesting_up_to_the_limit(tok, budget):
+    for data in (nested(512), json.dumps(nested(512), indent=1)):
+        assert count(result := tok.truncate_json(data, budget)) <= budget and json.loads(result)
+    assert tok.fit({"a": {"b": nested(511)}}, budget).tokens <= budget
+
+
+def cycle():
+    value = {"items": [1]}
+    value["items"] += [value, value]
+    return value
+
+
+@pytest.mark.parametrize(
+    ("data", "kind", "message"),
+    [
+        ('{"a": 1,\n "b": }', ValueError, "line 2, column 7"),
+        ("", ValueError, "line 1, column 1"),
+        ('{"a": [1, "NaN", NaN]}', ValueError, "column 18: $['a'][2] is NaN"),
+        ("[" * 513 + "]" * 513, ValueError, "limit of 512"),
+        ("[" * 200_000, ValueError, "column 513"),
+        ({"a": [0] * 9999 + [float("inf")]}, ValueError, "data['a'][9999] is Infinity"),
+        ({"a": {"b": {1}}}, TypeError, "data['a']['b'] is of type set"),
+        ({"a": {(1, 2): 0}}, TypeError, "has a key that is of type tuple"),
+        ([b"x"], TypeError, "data[0] is of type bytes"),
+        (cycle(), ValueError, "data['items'][1] contains itself"),
+        (nested(513), ValueError, "limit of 512"),
+    ],
+    ids=range(11),
+)
+def test_bad_input_is_located(tok, data, kind, message):
+    with pytest.raises(kind, match=re.escape(message)):
+        tok.truncate_json(data, 20)
+
+
+def test_a_very_deep_value_is_no_recursion_error(tok):
+    with pytest.raises(ValueError, match="limit of 512"):
+        tok.truncate_json(nested(20_000), 20)
+    for value in (cycle(), {"a": nested(20_000)}):
+        with pytest.raises(ValueError, match=r"obj\['field'\]\["):
+            tok.truncate_object({"field": value}, 5000)
