@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -20,7 +21,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 os.environ["TOKENIZERS_PARALLELISM"] = "false"
-for variable in ("TOKENBUDGET_ENGINE", "TOKENBUDGET_THREADS"):
+for variable in ("TOKENBUDGET_ENGINE", "TOKENBUDGET_THREADS", "NO_COLOR", "FORCE_COLOR"):
     os.environ.pop(variable, None)
 
 
@@ -37,6 +38,27 @@ def engine(request):
 @pytest.fixture
 def tok():
     return get_tokenizer()
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the command line in `tmp_path`, under an ASCII locale. No run may end in a traceback."""
+
+    def run(*args, stdin=b"", status=0, **environment):
+        locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+        done = subprocess.run(
+            [sys.executable, "-m", "tokenbudget", *map(str, args)],
+            input=stdin,
+            capture_output=True,
+            timeout=300,
+            cwd=tmp_path,
+            env=os.environ | locale | environment,
+        )
+        out, err = done.stdout.decode(), done.stderr.decode()
+        assert done.returncode == status and "Traceback" not in err, err
+        return SimpleNamespace(out=out, err=err)
+
+    return run
 
 
 @pytest.fixture

@@ -129,9 +129,15 @@ def image_cost(model, url, detail=None):
 
 @pytest.mark.parametrize(
     ("kind", "options"),
-    [("PNG", {}), ("GIF", {}), ("JPEG", {"progressive": True, "icc_profile": b"x" * 99_999}), ("WEBP", {}),
-     ("WEBP", {"lossless": True}), ("WEBP", {"icc_profile": b"x"})],
-)  # fmt: skip
+    [
+        ("PNG", {}),
+        ("GIF", {}),
+        ("JPEG", {"progressive": True, "icc_profile": b"x" * 99_999}),
+        ("WEBP", {}),
+        ("WEBP", {"lossless": True}),
+        ("WEBP", {"icc_profile": b"x"}),
+    ],
+)
 def test_image_sizes_come_from_their_headers(kind, options):
     assert image_cost("gpt-4o", data_url((512, 513), kind, **options)) == 85 + 2 * 170
 

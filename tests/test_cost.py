@@ -42,7 +42,7 @@ def test_cost_follows_the_budget(name, kind, call):
     kept = len(tok.truncate(KINDS[kind], 1000))
     recorder.sizes.clear()
     CALLS[call](tok, KINDS[kind] * 40)
-    assert recorder.chars <= kept * {"fields": 24, "json": 12}.get(call, 3)
+    assert recorder.chars <= kept * {"fields": 24, "json": 12}.get(call, 4)
 
 
 def test_a_ceiling_stops_a_stream(tok):

@@ -160,7 +160,8 @@ def test_an_unreachable_hub_and_a_missing_extra(python):
         try:
             tokenbudget.get_tokenizer("nobody/not-cached")
         except tokenbudget.TokenizerLoadError as error:
-            print(isinstance(error, tokenbudget.UnknownTokenizerError), bool(error.__cause__), error)
+            unknown = isinstance(error, tokenbudget.UnknownTokenizerError)
+            print(unknown, bool(error.__cause__), error)
     """
     assert python(program.format(""), HF_HUB_OFFLINE="1").startswith("False True Cannot download")
     missing = python(program.format("sys.modules['transformers'] = None"))
@@ -187,7 +188,8 @@ def test_without_splintr_the_references_run(python, saved):
     program = f"""
         import sys, tokenbudget
         sys.modules["splintr"] = None
-        print([tokenbudget.get_tokenizer(name).count("the the") for name in ("gpt-4", {str(saved)!r})])
+        names = "gpt-4", {str(saved)!r}
+        print([tokenbudget.get_tokenizer(name).count("the the") for name in names])
     """
     assert python(program) == "[2, 2]"
 
@@ -196,7 +198,7 @@ def test_importing_loads_nothing_heavy(python):
     program = """
         import sys, tokenbudget
         heavy = "tiktoken splintr tokenizers transformers regex rich numpy asyncio logging".split()
-        heavy += [f"tokenbudget.{name}" for name in ("compare", "model", "train", "generate", "_cli")]
+        heavy += [f"tokenbudget.{name}" for name in "compare model train generate _cli".split()]
         print([name for name in heavy if name in sys.modules], end=" ")
         tokenbudget.get_tokenizer().count("Hello")
         print([name for name in heavy if name in sys.modules])

@@ -51,6 +51,8 @@ class Estimator:
         return total
 
     def message(self, message: Message) -> int:
+        if None in message.results or any(call.id is None for call in message.calls):
+            raise ValueError(f"{message.where} is malformed: a tool call or result has no id.")
         return self.without_images(message) + (self.images(message) if message.images else 0)
 
     def without_images(self, message: Message) -> int:

@@ -38,7 +38,7 @@ class Chunker:
 
     def chunks(self, text: str, covered: int = 0) -> Iterator[Chunk]:
         """Chunks of a text whose first `covered` characters are overlap from an earlier chunk."""
-        start, chars = 0, self._limit * 4
+        start, chars = 0, self._limit // 2
         while covered < len(text):
             piece, tokens = self._read(text, start, chars)
             end, size = self._end(piece, tokens, covered - start)
@@ -82,7 +82,8 @@ class Chunker:
             tokens = self._meter.engine.tokenize(piece)
             if len(tokens.ids) > self._limit + 8 or start + len(piece) == len(text):
                 return piece, tokens
-            chars = len(piece) * 2
+            wanted = len(piece) * (self._limit + 8) * 6 // (5 * len(tokens.ids) + 1)
+            chars = min(max(wanted, len(piece) * 5 // 4), len(piece) * 16)
 
     def _end(self, piece: str, tokens: Tokens, covered: int) -> tuple[int, int]:
         """Where the chunk that starts `piece` ends, and its count."""

@@ -7,12 +7,10 @@ from __future__ import annotations
 
 import math
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from typing import TYPE_CHECKING, TypeVar
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
+from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -45,7 +43,8 @@ def _container_quota() -> int:
 def ordered_map(work: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
     """`map` on threads, reading only a little ahead. Errors come in order, as they do in `map`."""
     threads = thread_count()
-    if threads == 1:
+    # The main thread has ended in an exit handler, where Python allows no new pool.
+    if threads == 1 or not threading.main_thread().is_alive():
         yield from map(work, items)
         return
     from concurrent.futures import ThreadPoolExecutor
@@ -55,7 +54,7 @@ def ordered_map(work: Callable[[T], R], items: Iterable[T]) -> Generator[R, None
 
     def start(item: T) -> Callable[[], R]:
         try:
-            future: Future[R] = pool.submit(work, item)
+            future = pool.submit(work, item)
         except RuntimeError:  # No new threads: the interpreter is exiting, or a limit is reached.
             return lambda: work(item)
         return future.result
