@@ -1,0 +1,52 @@
+"""Measure tokenbudget and its peers in one run, check that they agree, and print tables."""
+
+import argparse
+import os
+import platform
+import re
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from . import budgets, counting, generation, processes
+from .harness import Scale
+from .offline import fill_tiktoken_cache
+
+SUITES = {
+    suite.__name__: suite
+    for suite in (
+        counting.documents,
+        counting.hugging_face,
+        counting.worst_cases,
+        budgets.truncating,
+        budgets.chunking,
+        budgets.structures,
+        processes.start_up,
+        processes.large_file,
+        processes.training,
+        generation.generation,
+    )
+}
+PACKAGES = (
+    "tokenbudget splintr-rs tiktoken tokenizers toktok-rs gigatoken semchunk "
+    "semantic-text-splitter chonkie langchain-core outlines-core"
+)
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument(
+    "suites", nargs="*", metavar="SUITE", help=f"default: all of {', '.join(SUITES)}"
+)
+parser.add_argument("--tiny", action="store_true", help="a few KB, to check that all of it runs")
+args = parser.parse_args()
+if unknown := set(args.suites) - set(SUITES):
+    parser.error(f"no suite is named {min(unknown)}")
+
+cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+print(f"{cpu[1] if cpu else platform.machine()}, {len(os.sched_getaffinity(0))} cores, Linux.")
+print(
+    f"Python {platform.python_version()}, {', '.join(f'{p} {version(p)}' for p in PACKAGES.split())}."
+)
+with tempfile.TemporaryDirectory() as folder:
+    fill_tiktoken_cache(Path(folder))
+    for name in args.suites or SUITES:
+        SUITES[name](Scale(args.tiny))

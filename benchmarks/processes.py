@@ -1,0 +1,73 @@
+"""Whole programs: start-up, a large file, and training."""
+
+from __future__ import annotations
+
+import tempfile
+from pathlib import Path
+
+from .harness import Scale, agree, duration, fresh_tiktoken, run_python, table, times
+
+_HEADER = ["Program", "Time", "Peak memory", "Time against the first row"]
+
+
+def _compare(title: str, programs: dict[str, str], rounds: int) -> list[str]:
+    runs = [[run_python(program) for program in programs.values()] for _ in range(rounds)]
+    best = [min(each) for each in zip(*runs, strict=True)]
+    rows = (
+        [name, duration(seconds), f"{megabytes:.0f} MB", times(seconds / best[0][0])]
+        for name, (seconds, megabytes, _) in zip(programs, best, strict=True)
+    )
+    table(title, _HEADER, rows)
+    return [printed for _, _, printed in best]
+
+
+def start_up(scale: Scale) -> None:
+    text = "An uncommonly zxqv sentence."
+    programs = {
+        "tiktoken, warm cache": f"import tiktoken; print(len(tiktoken.get_encoding('cl100k_base').encode({text!r})))",
+        "tokenbudget": f"import tokenbudget; print(tokenbudget.get_tokenizer().count({text!r}))",
+    }
+    title = "Start Python, import and count (target: 0.6× the time, less memory)"
+    agree("start-up", *_compare(title, programs, scale.rounds * 2))
+
+
+def large_file(scale: Scale) -> None:
+    # A line's start is a seam, so the file's count is the block's times the copies.
+    block = f"A{scale.mixed(scale.pick(8_200_000, 9000))}\n"
+    tokens, data = len(fresh_tiktoken("cl100k_base").encode_ordinary(block)), block.encode()
+    with tempfile.TemporaryDirectory() as folder:
+        programs = {}
+        for copies in (10, 100):
+            with open(path := Path(folder, str(copies)), "wb") as file:
+                file.writelines([data] * copies)
+            programs[f"`count_file`, {len(data) * copies / 1e6:,.0f} MB"] = (
+                f"import tokenbudget as t; print(t.get_tokenizer(slow_call_ms=None).count_file({str(path)!r}))"
+            )
+        title = "Count a file (target: under 150 MB, and at most 11× the time for 10× the size)"
+        agree(
+            "files",
+            _compare(title, programs, min(scale.rounds, 2)),
+            [str(tokens * 10), str(tokens * 100)],
+        )
+
+
+def training(scale: Scale) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        corpus, output = f"{folder}/corpus.txt", f"{folder}/tokenizer.json"
+        size, vocabulary = (
+            Path(corpus).write_bytes(scale.mixed(scale.pick(41_000_000, 9000)).encode()),
+            scale.pick(32_000, 400),
+        )
+        programs = {
+            "tokenizers' `ByteLevelBPETokenizer.train`": (
+                "from tokenizers import ByteLevelBPETokenizer as B; t = B(); "
+                f"t.train([{corpus!r}], {vocabulary}, show_progress=False); t.save({output!r}); "
+                "print(t.get_vocab_size())"
+            ),
+            "`tokenbudget.train`": (
+                "from tokenbudget.train import train; "
+                f"print(train([{corpus!r}], {output!r}, max_vocabulary={vocabulary}).vocab_size)"
+            ),
+        }
+        title = f"Train {vocabulary:,} tokens on {size / 1e6:.0f} MB (target: at most 2× the time)"
+        agree("training", *_compare(title, programs, min(scale.rounds, 2)))
