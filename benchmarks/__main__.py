@@ -43,9 +43,8 @@ if unknown := set(args.suites) - set(SUITES):
 
 cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
 print(f"{cpu[1] if cpu else platform.machine()}, {len(os.sched_getaffinity(0))} cores, Linux.")
-print(
-    f"Python {platform.python_version()}, {', '.join(f'{p} {version(p)}' for p in PACKAGES.split())}."
-)
+versions = ", ".join(f"{package} {version(package)}" for package in PACKAGES.split())
+print(f"Python {platform.python_version()}, {versions}.")
 with tempfile.TemporaryDirectory() as folder:
     fill_tiktoken_cache(Path(folder))
     for name in args.suites or SUITES:

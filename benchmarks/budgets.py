@@ -132,7 +132,7 @@ def chunking(scale: Scale) -> None:
         )
     header = ["Library", "Time", "Our speed-up", "Mean fill", "Over the limit", "With U+FFFD"]
     table(
-        f"Chunk {len(text.encode()) / 1e6:.1f} MB of mixed text into 512 tokens (target 5× semchunk)",
+        f"Chunk {len(text.encode()) / 1e6:.1f} MB into 512 tokens (target: 5× semchunk)",
         header,
         rows,
     )
@@ -192,7 +192,7 @@ def _structures(scale: Scale) -> Iterator[list[str]]:
             "user": {"name": f"user{n}", "admin": False},
             "body": prose[n % 9999 : n % 9999 + 400],
         }
-        for n in range(scale.pick(100_000, 50))
+        for n in range(scale.pick(64_000, 50))
     ]
     payload = json.dumps({"items": records, "status": "ok"})
     del records

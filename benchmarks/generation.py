@@ -25,7 +25,7 @@ PERSON = {
     "required": ["name", "age", "bio"],
 }
 SCHEMA = {"type": "array", "items": PERSON}
-RECORD = '{"name": "Ada Lovelace", "age": 36, "bio": "She wrote the first published program for a machine."}'
+RECORD = '{"name": "Ada Lovelace", "age": 36, "bio": "She wrote the first published program."}'
 
 
 def generation(scale: Scale) -> None:

@@ -75,6 +75,7 @@ def clock(call: Callable[[], Any]) -> tuple[float, Any]:
 
 def race(rounds: int, *makers: Callable[[], Callable[[], Any]], warm: bool = False) -> list[Timing]:
     """Each contender's best time. A maker loads it afresh, off the clock. They take turns."""
+    gc.freeze()  # The peers' modules would otherwise slow every collection.
     runs: list[list[Timing]] = [[] for _ in makers]
     for _ in range(rounds):
         for make, timings in zip(makers, runs, strict=True):

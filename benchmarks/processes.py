@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import compileall
 import tempfile
 from pathlib import Path
+
+import tokenbudget
 
 from .harness import Scale, agree, duration, fresh_tiktoken, run_python, table, times
 
@@ -22,10 +25,12 @@ def _compare(title: str, programs: dict[str, str], rounds: int) -> list[str]:
 
 
 def start_up(scale: Scale) -> None:
-    text = "An uncommonly zxqv sentence."
+    compileall.compile_dir(Path(tokenbudget.__file__).parent, quiet=1)  # As pip does for the peer.
+    text = repr("An uncommonly zxqv sentence.")
     programs = {
-        "tiktoken, warm cache": f"import tiktoken; print(len(tiktoken.get_encoding('cl100k_base').encode({text!r})))",
-        "tokenbudget": f"import tokenbudget; print(tokenbudget.get_tokenizer().count({text!r}))",
+        "tiktoken, warm cache": "import tiktoken; "
+        f"print(len(tiktoken.get_encoding('cl100k_base').encode({text})))",
+        "tokenbudget": f"import tokenbudget; print(tokenbudget.get_tokenizer().count({text}))",
     }
     title = "Start Python, import and count (target: 0.6× the time, less memory)"
     agree("start-up", *_compare(title, programs, scale.rounds * 2))
@@ -41,7 +46,8 @@ def large_file(scale: Scale) -> None:
             with open(path := Path(folder, str(copies)), "wb") as file:
                 file.writelines([data] * copies)
             programs[f"`count_file`, {len(data) * copies / 1e6:,.0f} MB"] = (
-                f"import tokenbudget as t; print(t.get_tokenizer(slow_call_ms=None).count_file({str(path)!r}))"
+                "from tokenbudget import get_tokenizer; "
+                f"print(get_tokenizer(slow_call_ms=None).count_file({str(path)!r}))"
             )
         title = "Count a file (target: under 150 MB, and at most 11× the time for 10× the size)"
         agree(

@@ -20,7 +20,6 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-os.environ["TOKENIZERS_PARALLELISM"] = "false"
 for variable in ("TOKENBUDGET_ENGINE", "TOKENBUDGET_THREADS", "NO_COLOR", "FORCE_COLOR"):
     os.environ.pop(variable, None)
 

@@ -217,6 +217,12 @@ def test_long_runs(name, engine, text):
     assert count(tok.truncate(text, 100, keep="tail")) <= 100
 
 
+@pytest.mark.parametrize("name", [zoo.GPT2, "qwen", "o200k", "deepseek"])
+def test_a_million_spaces_on_hugging_face(name, engine):
+    text = " " * 1_000_000 + "x"
+    assert zoo.subject(name, engine).count(text) == zoo.counter(name)(text)
+
+
 def test_the_pipeline_is_autotokenizers_not_the_raw_files():
     text = "x\n\n1. item\n\n2. item"
     assert get_tokenizer(zoo.SMOL).encode(text) == zoo.pretrained(zoo.SMOL)(text)["input_ids"]

@@ -165,6 +165,10 @@ def test_what_the_template_does_not_show_is_free(tok):
     assert fit.value == {"docs": docs}
 
 
+def test_empty_items_are_free(tok):
+    assert tok.truncate_object({"a": ["", None] * 20}, 0) == {"a": ["", None] * 20}
+
+
 def test_a_value_with_no_json_is_located(tok):
     with pytest.raises(TypeError, match=r"obj\['docs'\]\[1\] is of type bytes"):
         tok.fit({"docs": ["a", b"b"]}, 10)

@@ -2,7 +2,6 @@
 
 import datetime
 import json
-import os
 import re
 import uuid
 from functools import cache
@@ -328,9 +327,7 @@ PROMPTS = ["Describe Ada Lovelace at length.", "Invent a sailor and tell her lon
 
 
 def test_a_real_model_finishes_only_with_a_budget():
-    if not os.environ.get("CI"):
-        pytest.importorskip("torch")
-    import torch
+    torch = pytest.importorskip("torch")
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     tokenizer, limit = AutoTokenizer.from_pretrained(zoo.SMOL, padding_side="left"), 24

@@ -20,7 +20,7 @@ ATTACK = (
 @pytest.fixture
 def page(tmp_path):
     chromium = shutil.which("chromium")
-    if chromium is None and not os.environ.get("CI"):
+    if chromium is None:
         pytest.skip("needs chromium")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
-from functools import cached_property
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,6 +11,7 @@ from . import _checks, _names, _timing
 from ._engines import sources
 from ._engines.base import Engine
 from ._errors import BudgetError
+from ._lazy import cached_property
 from ._once import OnceTable
 from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, EngineName, Options, check_options
 from ._text import counting, files, splitting, truncating

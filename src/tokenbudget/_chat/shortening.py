@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 from .._errors import BudgetError
+from .._lazy import cached_property
 from .._structures import json_values
 from .._structures.json_outline import ELLIPSIS, Outline
 from .._structures.json_shrinking import shrink

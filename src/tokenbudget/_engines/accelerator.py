@@ -7,8 +7,9 @@ import sys
 import weakref
 from array import array
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING
+
+from .._lazy import cached_property
 
 if TYPE_CHECKING:
     from splintr import AnyTokenizer

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import cache, cached_property, partial
+from functools import cache, partial
 
 from .._errors import TokenizerLoadError, summary
+from .._lazy import cached_property
 from .accelerator import Accelerator
 from .base import Engine, mend
 from .byte_engine import ByteEngine

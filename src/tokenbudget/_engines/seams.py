@@ -11,7 +11,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cached_property
+
+from .._lazy import cached_property
 
 CJK = "\u3041-\u3094\u30a1-\u30fa\u4e00-\u9fa5\uac00-\ud7a3"
 LETTER = (
@@ -45,6 +46,9 @@ WHITESPACE: tuple[Rule, ...] = ((SOLID, r" \t\r\n"),)
 # Where to look when the vocabulary alone decides.
 CANDIDATES: tuple[Rule, ...] = (*WHITESPACE, *WORD_ENDS[1:], (CJK, CJK))
 
+_NEAR_CHARS = 256
+_BLOCK_CHARS = 1 << 17
+
 
 class Seams:
     """Finds seams. With no rules there are none, and every text is handled whole.
@@ -62,7 +66,7 @@ class Seams:
         needs_lead: bool = False,
     ) -> None:
         self._pattern = "|".join(f"[{before}][{after}]" for before, after in rules)
-        self._veto = veto
+        self._veto = veto or frozenset[str]().__contains__
         self.needs_lead = needs_lead
 
     @cached_property
@@ -75,21 +79,37 @@ class Seams:
 
     def first(self, text: str, low: int, high: int) -> int | None:
         """The first seam from `low` to `high`, both included."""
-        while self._pattern and (found := self._forward.search(text, max(low - 1, 0), high + 1)):
-            seam = found.end() - 1
-            if not (self._veto and self._veto(found[0])):
-                return seam
-            low = seam + 1
+        low, high, reach = max(low, 1), min(high, len(text) - 1), _NEAR_CHARS
+        while self._pattern and low <= high:
+            stop = min(low + reach, high)
+            if reach == _NEAR_CHARS or self._may_hold_one(text[low - 1 : stop + 1]):
+                while found := self._forward.search(text, low - 1, stop + 1):
+                    if not self._veto(found[0]):
+                        return found.end() - 1
+                    low = found.end()
+            low, reach = stop + 1, min(reach * 8, _BLOCK_CHARS)
         return None
 
     def last(self, text: str, low: int, high: int) -> int | None:
         """The last seam from `low` to `high`, both included."""
-        while self._pattern and (found := self._backward.match(text, max(low - 1, 0), high + 1)):
-            seam = found.end() - 1
-            if not (self._veto and self._veto(text[seam - 1 : seam + 1])):
-                return seam
-            high = seam - 1
+        low, high, reach = max(low, 1), min(high, len(text) - 1), _NEAR_CHARS
+        while self._pattern and low <= high:
+            stop = max(high - reach, low)
+            if reach == _NEAR_CHARS or self._may_hold_one(text[stop - 1 : high + 1]):
+                while found := self._backward.match(text, stop - 1, high + 1):
+                    if not self._veto(text[found.end() - 2 : found.end()]):
+                        return found.end() - 1
+                    high = found.end() - 2
+            high, reach = stop - 1, min(reach * 8, _BLOCK_CHARS)
         return None
+
+    def _may_hold_one(self, block: str) -> bool:
+        """A long run has few distinct characters, and trying their pairs beats searching it."""
+        chars = set(block)
+        pairs = (before + after for before in chars for after in chars)
+        return len(chars) ** 2 * 8 > len(block) or any(
+            self._forward.match(pair) and not self._veto(pair) for pair in pairs
+        )
 
 
 def pairs_in(words: Iterable[str]) -> set[str]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Protocol
+
+from .._lazy import cached_property
 
 Span = tuple[int, int]
 

@@ -76,7 +76,7 @@ def make_twin(pipeline: Pipeline, reference: Tokenizer) -> Twin | None:
             [token["content"] for token in avoided],
             normalizes=normalizes and not pipeline.only_marks_spaces,
         )
-    except ValueError:
+    except Exception:
         return None  # splintr refuses what it doesn't model.
 
 

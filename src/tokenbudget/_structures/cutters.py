@@ -5,9 +5,9 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
+from .._lazy import cached_property
 from .._text import counting
 from .._text.meter import Meter
 from .._text.truncating import truncate

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import _checks
 from .._errors import BudgetError
@@ -71,6 +71,12 @@ class _Field:
         )
 
 
+class _Draft(NamedTuple):
+    cuts: dict[Any, Cut]
+    text: str | None
+    tokens: int
+
+
 class _Prompt:
     def __init__(
         self, meter: Meter, fields: dict[Any, _Field], tiers: list[list[Any]], render: Render | None
@@ -78,7 +84,7 @@ class _Prompt:
         self._meter = meter
         self._render = render
         self._tiers = [[fields[key] for key in tier] for tier in tiers]
-        self._measured: dict[tuple[Any, ...], Fit] = {}
+        self._measured: dict[tuple[Any, ...], _Draft] = {}
         self.fields = fields
 
     @property
@@ -94,16 +100,15 @@ class _Prompt:
             spare -= sum(shares) - sum(field.least for field in tier)
         return weights
 
-    def measure(self, spare: int) -> Fit:
+    def measure(self, spare: int) -> _Draft:
         weights = self.weights(spare)
         cuts = {key: field.cut(weights[field]) for key, field in self.fields.items()}
         signature = tuple((tuple(cut.parts), cut.truncated) for cut in cuts.values())
         if signature not in self._measured:
-            self._measured[signature] = self._fit(cuts)
+            self._measured[signature] = self._draft(cuts)
         return self._measured[signature]
 
-    def _fit(self, cuts: dict[Any, Cut]) -> Fit:
-        value = {key: cut.value for key, cut in cuts.items()}
+    def _draft(self, cuts: dict[Any, Cut]) -> _Draft:
         if self._render is None:
             text = None
             joined = "".join(part for cut in cuts.values() for part in cut.parts)
@@ -111,10 +116,10 @@ class _Prompt:
                 sum(cut.tokens for cut in cuts.values()), counting.count(self._meter, joined)
             )
         else:
-            text = _checks.string(self._render(dict(value)), "What render returns")
+            value = {key: cut.value for key, cut in cuts.items()}
+            text = _checks.string(self._render(value), "What render returns")
             tokens = counting.count(self._meter, text)
-        fields = {key: FieldFit(c.tokens, c.truncated, c.dropped_items) for key, c in cuts.items()}
-        return Fit(value, text, tokens + self._meter.overhead, fields)
+        return _Draft(cuts, text, tokens + self._meter.overhead)
 
     def search(self, max_tokens: int) -> int:
         most = self.most_spare
@@ -150,7 +155,7 @@ def fit(
     prompt = _Prompt(meter, fields, tiers, render)
     spare = prompt.search(max_tokens)
     ceiling = max_tokens
-    while render and (hidden := _partly_rendered(prompt, spare, max_tokens, ceiling)):
+    while hidden := _cheaper_than_weighed(prompt, spare, max_tokens, ceiling):
         ceiling = 4 * ceiling + 1
         for field in hidden:
             field.widen(ceiling)
@@ -159,17 +164,24 @@ def fit(
         if prompt.measure(spare).tokens == max_tokens or not _freeze_blockers(prompt, spare):
             break
         spare = prompt.search(max_tokens)
-    return prompt.measure(spare)
+    cuts, text, tokens = prompt.measure(spare)
+    report = {key: FieldFit(c.tokens, c.truncated, c.dropped_items) for key, c in cuts.items()}
+    return Fit({key: cut.value for key, cut in cuts.items()}, text, tokens, report)
 
 
-def _partly_rendered(prompt: _Prompt, spare: int, max_tokens: int, ceiling: int) -> list[_Field]:
-    """Fields that fit at more than the whole budget: the template shows only part of them."""
+def _cheaper_than_weighed(
+    prompt: _Prompt, spare: int, max_tokens: int, ceiling: int
+) -> list[_Field]:
+    """Fields that fit at more than the whole budget.
+
+    The template may show only part of them, or their items may be empty.
+    """
     return [
         field
         for field, weight in prompt.weights(spare).items()
         if field.clipped
         and weight == field.most
-        and (field.cut(weight).tokens > max_tokens or ceiling < 16 * max_tokens)
+        and (field.cut(weight).tokens > max_tokens or ceiling < 16 * max_tokens + 256)
     ]
 
 

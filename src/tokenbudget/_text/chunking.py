@@ -47,7 +47,7 @@ class Chunker:
                 yield Chunk(chunk, start, start + end, size + self._meter.overhead)
                 covered = start + end
                 start += self._overlap_start(chunk, tokens, size)
-                chars = end * 5 // 4
+                chars = end * 6 // 5
             elif start < covered:
                 start = covered  # The overlap leaves no room for the next grapheme.
             else:
@@ -87,21 +87,30 @@ class Chunker:
 
     def _end(self, piece: str, tokens: Tokens, covered: int) -> tuple[int, int]:
         """Where the chunk that starts `piece` ends, and its count."""
-        limit, count = self._limit, self._meter.engine.count
+        meter, limit = self._meter, self._limit
         if len(tokens.ids) <= limit:
             return len(piece), len(tokens.ids)
         full = limit - limit // 10
         low, high = max(tokens.cut(full)[0], covered + 1), tokens.cut(limit)[0]
+        # What lies before a seam counts the same in any chunk, so only the edge is counted again.
+        seam = meter.engine.seams.last(piece, 1, low - 1) or 0
+        settled = (
+            len(tokens.ids) - meter.count(meter.window(piece, seam, len(piece))) if seam else 0
+        )
+
+        def count(end: int) -> int:
+            if end <= seam:
+                return meter.engine.count(piece[:end])
+            return settled + meter.count(meter.window(piece, seam, end))
+
         for kind in self._kinds:
             for gap in reversed(boundaries.gaps(piece, kind, low, high)):
                 for end in reversed(gap):
                     if low <= end <= high and graphemes.around(piece, end)[0] == end:
-                        size = count(piece[:end])
+                        size = count(end)
                         if full <= size <= limit:
                             return end, size
-        return retreat(
-            high, limit, lambda end: graphemes.around(piece, end)[0], lambda end: count(piece[:end])
-        )
+        return retreat(high, limit, lambda end: graphemes.around(piece, end)[0], count)
 
     def _overlap_start(self, chunk: str, tokens: Tokens, size: int) -> int:
         """Where in a chunk the next one starts: at a boundary, if that keeps half the overlap."""

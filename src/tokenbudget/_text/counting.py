@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import chain
@@ -9,25 +10,41 @@ from typing import TypeVar
 
 from .meter import WINDOW_CHARS, Meter
 from .streams import Window
-from .threads import ordered_map
+from .threads import ordered_map, thread_count
 
 T = TypeVar("T")
 
 #: Less text than this never touches a pool.
 PARALLEL_CHARS = 1 << 18
+_SHARED_WINDOW_CHARS = 1 << 15
 
 
 def count(meter: Meter, text: str, ceiling: int | None = None) -> int:
     if ceiling is None:
         if len(text) <= meter.window_chars:
             return meter.engine.count(text)
-        return sum(_counts(meter, meter.windows(text), large=len(text) >= PARALLEL_CHARS))
+        if len(text) > PARALLEL_CHARS:
+            return _count_on_all_cores(meter, text)
+        return sum(map(meter.count, meter.windows(text)))
     if ceiling < 0 or meter.surely_over(len(text), ceiling):
         return ceiling + 1
     chars = _window_for(ceiling)
     if len(text) <= min(chars, meter.window_chars):
         return min(meter.engine.count(text), ceiling + 1)
     return _add_up(_counts(meter, meter.windows(text, chars)), ceiling)
+
+
+def _count_on_all_cores(meter: Meter, text: str) -> int:
+    """Each thread takes its own next window. Handing them out one by one costs a tenth more."""
+    spans = iter(list(meter.spans(text, _SHARED_WINDOW_CHARS)))
+
+    def work(_: int) -> int:
+        return sum(meter.count_without_gil(meter.window(text, *span)) for span in spans)
+
+    try:
+        return sum(ordered_map(work, range(thread_count())))
+    finally:
+        deque(spans, maxlen=0)  # After Ctrl-C, this leaves the threads nothing to take.
 
 
 def count_stream(meter: Meter, pieces: Iterable[str], ceiling: int | None = None) -> int:
@@ -85,14 +102,12 @@ def _window_for(ceiling: int) -> int:
     return ceiling + 128
 
 
-def _counts(
-    meter: Meter, windows: Iterator[Window], *, large: bool = False
-) -> Generator[int, None, None]:
+def _counts(meter: Meter, windows: Iterator[Window]) -> Generator[int, None, None]:
     """Each window's count, from a pool once the text has proved large."""
     chars = 0
     for window in windows:
         chars += len(window.text)
-        if large or chars > PARALLEL_CHARS:
+        if chars > PARALLEL_CHARS:
             yield from ordered_map(meter.count_without_gil, chain([window], windows))
             return
         yield meter.count(window)

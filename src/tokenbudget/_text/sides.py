@@ -11,7 +11,7 @@ from . import boundaries, graphemes
 from .boundaries import Boundary
 from .meter import Meter
 
-_SAMPLE_CHARS = 512
+_SAMPLE_CHARS = 400
 
 
 class Side(ABC):
@@ -32,9 +32,11 @@ class Side(ABC):
             wanted = max_tokens - total
             if not wanted and self.meter.surely_over(len(self.text) - depth, 0):
                 return True
-            # Aim a little short. The window with the cut then stays small, and so cheap to recount.
-            chars = wanted * depth * 9 // (10 * total) if total else min(wanted * 4, _SAMPLE_CHARS)
-            depth, tokens = self._next_window(depth, max(chars, 0 if total else depth) + 48)
+            # Aim short, and trust a small sample only so far. Little is then read past the cut,
+            # and the window that holds it is small, so cheap to count again.
+            rest = wanted * depth // total if total else wanted * 4 + depth
+            chars = min(rest * 3 // 4, 2 * depth + _SAMPLE_CHARS) + 48
+            depth, tokens = self._next_window(depth, chars)
             total += len(tokens.ids)
             self._seams.append(depth)
             self._totals.append(total)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import hashlib
 import json
 import weakref
-from functools import cached_property
 from typing import Any
 
 from .._checks import wrong_type
 from .._engines import hub
 from .._engines.pipeline import BYTE_FALLBACK, Pipeline
+from .._lazy import cached_property
 from .._tokenizer import TextTokenizer
 
 # Byte-level vocabularies spell printable bytes as themselves, and the rest from U+0100 on.
