@@ -11,9 +11,9 @@ import tiktoken
 from hypothesis import given
 from hypothesis import strategies as st
 from tiktoken_ext import openai_public
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
-from tokenbudget import TextTokenizer, get_tokenizer
+from tokenbudget import InputTooLargeError, TextTokenizer, get_tokenizer
 from tokenbudget._engines import patterns, seams
 from tokenbudget._engines.bundled import OPEN_VOCABULARIES, BundledCodec
 
@@ -126,8 +126,6 @@ def members(characters):
     [(seams.LETTER, r"\p{L}"), (seams.DIGIT, r"\p{N}"), (seams.PUNCTUATION, r"[\p{P}\p{S}]")],
 )
 def test_seam_classes_are_the_engines_own(characters, pattern):
-    from tokenizers import Regex
-
     text = "".join(members(characters))
     ranks = {bytes([byte]): byte for byte in range(256)}
     matcher = tiktoken.Encoding("class", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
@@ -221,6 +219,16 @@ def test_long_runs(name, engine, text):
 def test_a_million_spaces_on_hugging_face(name, engine):
     text = " " * 1_000_000 + "x"
     assert zoo.subject(name, engine).count(text) == zoo.counter(name)(text)
+
+
+def test_runs_on_which_tokenizers_would_panic_are_refused(capfd):
+    with pytest.raises(InputTooLargeError, match="regex engine"):
+        zoo.subject("qwen", "reference").count(" " * 10_100_000 + "x")
+    assert "panic" not in capfd.readouterr().err
+    explosive = Tokenizer.from_str(zoo.built("qwen").to_str())
+    explosive.pre_tokenizer = pre_tokenizers.Split(Regex("(a|a?)+b"), "isolated")
+    with pytest.raises(InputTooLargeError, match="regex engine"):
+        TextTokenizer(explosive).count("a" * 60 + " b")
 
 
 def test_the_pipeline_is_autotokenizers_not_the_raw_files():

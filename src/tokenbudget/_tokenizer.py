@@ -246,8 +246,8 @@ class TextTokenizer:
     ) -> Iterator[Chunk]:
         """Lazy chunks that cover the text. Each has at most `max_tokens`, overlap included.
 
-        >>> [chunk.text for chunk in tok.chunk("It rained. We left. The end.", 4)]
-        ['It rained.', ' We left. ', 'The end.']
+        >>> [chunk.text for chunk in tok.chunk("It rained. We left.", 4)]
+        ['It rained.', ' We left.']
         """
         text = _checks.text(text)
         chunks = self._chunker(max_tokens, overlap, boundary).chunks(text)

@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
                 progress.print(f"{tokens:{width}} {visible(path)}" if args.files else str(tokens))
     total = sum(row["tokens"] or 0 for row in rows)
     if args.json:
-        print(json_text({"tokenizer": args.tokenizer, "files": rows, "total": total}, indent=2))
+        print(json_text({"tokenizer": args.tokenizer, "files": rows, "total": total}))
     elif several:
         print(f"{total:{width}} total")
     over = [row for row in rows if args.max is not None and (row["tokens"] or 0) > args.max]

@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from .._errors import TokenizerLoadError, missing_extra, summary
+from .._errors import InputTooLargeError, TokenizerLoadError, missing_extra, summary
 from .base import Engine, mend
 from .pipeline import Pipeline
 from .tokens import ByteTokens, Tokens
 from .twin import make_twin
 
 if TYPE_CHECKING:
-    from tokenizers import Tokenizer
+    from tokenizers import Encoding, Tokenizer
+
+# The regex engine in tokenizers panics once it has backtracked over ten million characters.
+_MOST_BACKTRACKING = 9_900_000
+_HUGE_RUN = "|".join(f"(?<!{kind}){kind}{{{_MOST_BACKTRACKING}}}" for kind in (r"\s", "[A-Z]"))
+_TOO_LONG = (
+    "The text has a run of like characters that is too long for the regex engine in tokenizers, "
+    "whatever max_run_chars is. Divide the text, or shorten the run."
+)
 
 
 class HuggingFaceEngine(Engine):
@@ -43,28 +52,42 @@ class HuggingFaceEngine(Engine):
         if accelerate and (self.unknown_id is None or not pipeline.is_plain_bpe):
             self.twin = make_twin(pipeline, reference)
         self._byte_level = pipeline.is_byte_level
+        self._backtracks = any("Regex" in step.get("pattern", ()) for step in pipeline.splitters)
 
     def count(self, text: str) -> int:
         text = mend(text)
         if self.twin and self.twin.takes(text):
             return self.twin.accelerator.count(text)
-        return len(self.reference.encode_batch_fast([text], add_special_tokens=False)[0])
+        return len(self._encode(text, offsets=False))
 
     def count_without_gil(self, text: str) -> int:
         text = mend(text)
         if self.twin and self.twin.takes(text):
             return self.twin.accelerator.count_without_gil(text)
-        return len(self.reference.encode_batch_fast([text], add_special_tokens=False)[0])
+        return len(self._encode(text, offsets=False))
 
     def _tokenize(self, text: str) -> Tokens:
         if not (self.twin and self.twin.takes(text)):
-            encoding = self.reference.encode(text, add_special_tokens=False)
+            encoding = self._encode(text, offsets=True)
             return Tokens(encoding.ids, lambda: encoding.offsets)
         fast = self.twin.accelerator
         ids = fast.encode(text)
         if self._byte_level and fast.decode_bytes(ids) == text.encode():
             return ByteTokens(ids, text, fast)
-        return Tokens(ids, lambda: self.reference.encode(text, add_special_tokens=False).offsets)
+        return Tokens(ids, lambda: self._encode(text, offsets=True).offsets)
+
+    def _encode(self, text: str, *, offsets: bool) -> Encoding:
+        if self._backtracks and len(text) > _MOST_BACKTRACKING and re.search(_HUGE_RUN, text):
+            raise InputTooLargeError(_TOO_LONG)
+        try:
+            if offsets:
+                return self.reference.encode(text, add_special_tokens=False)
+            # A batch of one releases the GIL, and is safe after a fork.
+            return self.reference.encode_batch_fast([text], add_special_tokens=False)[0]
+        except BaseException as error:  # A panic is no Exception.
+            if "retry-limit" in str(error):
+                raise InputTooLargeError(_TOO_LONG) from error
+            raise
 
     def decode(self, ids: Sequence[int]) -> str:
         for token in ids:

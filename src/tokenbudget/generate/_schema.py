@@ -33,7 +33,7 @@ from ._keywords import (
 )
 
 MAX_RECURSION = 3
-MAX_NESTING = 24
+MAX_PATH_STEPS = 72
 MAX_NODES = 2000
 
 _SCALAR = {"type": ["string", "number", "boolean", "null"]}
@@ -88,8 +88,8 @@ class _Reducer:
 
     def reduce(self, schema: Any, path: str, references: tuple[str, ...]) -> Schema | None:
         self._nodes += 1
-        if self._nodes > MAX_NODES or path.count("/") + len(references) > 3 * MAX_NESTING:
-            raise SchemaError(path, f"it expands past {MAX_NODES} parts or {MAX_NESTING} levels")
+        if self._nodes > MAX_NODES or path.count("/") + len(references) > MAX_PATH_STEPS:
+            raise SchemaError(path, f"it expands past {MAX_NODES} parts or {MAX_PATH_STEPS} steps")
         if schema is False:
             return None
         schema = meaningful(schema, path) or _ANYTHING

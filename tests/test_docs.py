@@ -1,0 +1,85 @@
+"""Every `pycon` and `console` example in the manual and the docstrings runs as written."""
+
+import doctest
+import importlib
+import inspect
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import tokenbudget
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"))
+
+
+@pytest.fixture(autouse=True)
+def _in_a_copy_of_the_checkout(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    shutil.copy(ROOT / "LICENSE", tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p, "pycon")], ids=lambda page: page.name
+)
+def test_python_examples(page):
+    source = "\n".join(blocks(page, "pycon"))
+    if "AutoModel" in source:
+        pytest.importorskip("torch")
+    test = doctest.DocTestParser().get_doctest(source, {}, page.name, str(page), 0)
+    failed, attempted = doctest.DocTestRunner(optionflags=FLAGS).run(test)
+    assert attempted and not failed
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p, "console")], ids=lambda page: page.name
+)
+def test_shell_examples(page):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    for command, expected in re.findall(
+        r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks(page, "console"))
+    ):
+        printed = subprocess.check_output(
+            command,
+            shell=True,
+            encoding="utf-8",
+            stdin=subprocess.DEVNULL,
+            env=os.environ | {"PATH": path},
+        )
+        assert doctest.OutputChecker().check_output(expected.strip(), printed.strip(), FLAGS), (
+            printed
+        )
+
+
+@pytest.mark.parametrize("name", ["_tokenizer", "_loading", "compare._comparison"])
+def test_docstring_examples(name, tok):
+    module = importlib.import_module(f"tokenbudget.{name}")
+    failed, attempted = doctest.testmod(module, extraglobs={"tok": tok}, optionflags=FLAGS)
+    assert attempted and not failed
+
+
+def test_the_reference_has_every_public_name_and_parameter():
+    reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    assert [name for name in tokenbudget.__all__ if name not in reference] == []
+    for name, method in inspect.getmembers(tokenbudget.TextTokenizer, inspect.isfunction):
+        if not name.startswith("_"):
+            listed = re.search(rf"`{name}\((.*?)\)`", reference)[1]
+            parameters = list(inspect.signature(method).parameters)[1:]
+            assert re.findall(r"(?:^|, )(\w+)", listed) == parameters
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
