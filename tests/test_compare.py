@@ -79,6 +79,7 @@ def test_one_ranked_row_per_tokenizer(tmp_path, monkeypatch):
 
 RESAVED = {
     "plain": f"{HEADER}\nmodèle,1234,50257,1.5,3.25,then\n".encode(),
+    "exponents": f"{HEADER}\nmodèle,1.234E+03,5.0257E+04,1.5E+00,3.25,then\n".encode(),
     "excel": f'{HEADER}\r\nmodèle,"1,234","50,257",1.5,3.25,then\r\n,,,,,\r\n'.encode("utf-8-sig"),
     "german": f"sep=;\n{HEADER.replace(',', ';')};;\nmodèle;1.234;50257,00;1,5;3,25;then;;".encode(
         "cp1252"
@@ -95,7 +96,7 @@ RESAVED = {
 def test_a_board_saved_by_a_spreadsheet_opens(tmp_path, form):
     (path := tmp_path / "board.csv").write_bytes(RESAVED[form])
     update_leaderboard(path, ["gpt-4"])
-    assert table(path.read_bytes())[2:] == [["modèle", "1234", "50257", "1.5", "3.25", "then"]]
+    assert table(path.read_bytes())[2:] == [["modèle", "1234", "50257", "1.500", "3.250", "then"]]
 
 
 def test_titles_and_notes_are_kept(tmp_path):
@@ -113,7 +114,7 @@ def test_titles_and_notes_are_kept(tmp_path):
         (b"name,age\nAnn,3", "no header"),
         (b"PK\3\4\0\0", "binary"),
         (f"{HEADER}\na,many,1,1,1,then".encode(), "line 2: Token Count is 'many'"),
-        (f"{HEADER}\na,1,1.28E+05,1,1,then".encode(), "Vocab Size"),
+        (f"{HEADER}\na,1,12.5,1,1,then".encode(), "Vocab Size"),
     ],
 )
 def test_an_unreadable_board_is_reported_and_left(cli, tmp_path, data, cause):

@@ -59,6 +59,12 @@ def test_transformers_loads_it_and_the_report_is_true(trained):
     )
 
 
+def test_how_the_corpus_was_saved_makes_no_difference(trained, tmp_path):
+    (tmp_path / "saved.gz").write_bytes(gzip.compress(TEXT.replace("\n", "\r\n").encode("utf-16")))
+    train([tmp_path / "saved.gz"], tmp_path / "out.json", **OPTIONS)
+    assert (tmp_path / "out.json").read_bytes() == (trained[0] / "tokenizer.json").read_bytes()
+
+
 def test_limits_on_merges(trained, tmp_path):
     def size(**options):
         return train([trained[0] / "corpus.txt"], tmp_path / "out.json", **options).vocab_size

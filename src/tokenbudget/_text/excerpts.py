@@ -10,6 +10,7 @@ from . import files
 from .boundaries import CONTEXT_CHARS
 from .meter import Meter
 from .sides import Head, Side, Tail
+from .streams import take
 from .truncating import Keep
 
 _UNIT_BYTES = {"utf-8": 1, "utf-16-le": 2, "utf-16-be": 2, "utf-32-le": 4, "utf-32-be": 4}
@@ -33,9 +34,9 @@ def excerpt(
         needed = read.reach + CONTEXT_CHARS
         return needed if read.overflows and needed < len(text) else None
 
-    head = _take(pieces, 0)  # Even for a tail, since the start shows whether this is text at all.
+    head = take(pieces, 0)  # Even for a tail, since the start shows whether this is text at all.
     while keep != "tail" and not enough(Head, head):
-        if not (more := _take(pieces, len(head))):
+        if not (more := take(pieces, len(head))):
             return head
         head += more
     if keep == "head":
@@ -46,21 +47,10 @@ def excerpt(
             return tail if keep == "tail" else head + tail
         size *= 4
     head, tail = ("", head) if keep == "tail" else (head, "")
-    while more := _take(pieces, max(4 * len(tail), 1 << 20)):
+    while more := take(pieces, max(4 * len(tail), 1 << 20)):
         tail += more
         tail = tail[-(enough(Tail, tail) or len(tail)) :]
     return head + tail
-
-
-def _take(pieces: Iterator[str], chars: int) -> str:
-    """Just over `chars` characters, or all that is left."""
-    taken = []
-    for piece in pieces:
-        taken.append(piece)
-        chars -= len(piece)
-        if chars < 0:
-            break
-    return "".join(taken)
 
 
 def read_end(file: IO[bytes], size: int, encoding: str | None, name: str) -> str | None:

@@ -39,6 +39,17 @@ def windows(
         yield Window(lead, "".join(held))
 
 
+def take(pieces: Iterator[str], chars: int) -> str:
+    """Just over `chars` characters, or all that is left."""
+    taken = []
+    for piece in pieces:
+        taken.append(piece)
+        chars -= len(piece)
+        if chars < 0:
+            break
+    return "".join(taken)
+
+
 def _blocks(pieces: Iterable[str], chars: int) -> Iterator[str]:
     """The same text in blocks of at most `chars`: small pieces joined, large ones divided."""
     held: list[str] = []

@@ -12,7 +12,8 @@ from .._text import files
 
 COLUMNS = ("Model ID", "Token Count", "Vocab Size", "Tokens/Word", "Chars/Token", "Timestamp")
 
-_WHOLE = r"(\d+|\d{1,3}(?:[,. '’]\d{3})+)(?:[.,]0{1,2})?"
+_GROUPED = r"(\d{1,3}(?:[,. '’]\d{3})+)(?:[.,]0{1,2})?"
+_DECIMAL = r"\d*\.?\d+(?:[eE][+-]?\d\d?)?"
 
 
 @dataclass
@@ -78,10 +79,16 @@ def _board(
 
 
 def _number(text: str, where: str, *, whole: bool) -> str:
-    found = re.fullmatch(_WHOLE if whole else r"\d*[.,]?\d+", re.sub(r"\s", " ", text))
-    if not found:
-        raise ValueError(f"{where} is {text!r}, which is not a {'whole ' * whole}number.")
-    return str(int(re.sub(r"\D", "", found[1]))) if whole else text.replace(",", ".")
+    """In a whole number, a separator before three digits groups thousands. Any other is a point."""
+    plain = re.sub(r"\s", " ", text)
+    if whole and (grouped := re.fullmatch(_GROUPED, plain)):
+        plain = re.sub(r"\D", "", grouped[1])
+    plain = plain.replace(",", ".")
+    if re.fullmatch(_DECIMAL, plain) and (not whole or float(plain).is_integer()):
+        return str(int(float(plain))) if whole else f"{float(plain):.3f}"
+    if not plain and not whole:
+        return ""
+    raise ValueError(f"{where} is {text!r}, which is not a {'whole ' * whole}number.")
 
 
 def _uncell(text: str) -> str:

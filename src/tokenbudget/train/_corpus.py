@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from .._engines import patterns
@@ -12,6 +13,7 @@ from .._options import MAX_RUN_CHARS
 from .._text import counting, files, streams
 from ._word_counts import PATTERN
 
+_BLOCK_CHARS = 4096
 _HOLD_OUT_EVERY = 20
 _MOST_HELD_OUT_CHARS = 2_000_000
 
@@ -60,7 +62,11 @@ class Corpus:
 
     def _blocks(self) -> Iterator[str]:
         seams = Seams(patterns.rules_for(PATTERN), pairs_in(self._special_tokens).__contains__)
-        chars = min(max(self._size // (2 * _HOLD_OUT_EVERY), 32), 4096)
         for path in self._paths:
             pieces = files.read_text(path, self._encoding, text_only=True, on_read=self._on_read)
-            yield from (text for _, text in streams.windows(seams, pieces, chars, MAX_RUN_CHARS))
+            # A short text gets short blocks, so that some are held out. Its length decides that,
+            # not its file's size, which changes with the encoding.
+            opening = streams.take(pieces, 2 * _HOLD_OUT_EVERY * _BLOCK_CHARS)
+            chars = min(max(len(opening) // (2 * _HOLD_OUT_EVERY), 32), _BLOCK_CHARS)
+            windows = streams.windows(seams, chain([opening], pieces), chars, MAX_RUN_CHARS)
+            yield from (text for _, text in windows)
