@@ -130,6 +130,11 @@ def test_records_keep_their_small_fields(tok):
     assert len(records) >= 3 and all(record["user"]["admin"] is False for record in records)
 
 
+def test_every_key_shows_before_any_large_value_grows(tok):
+    data = {f"part{n}": {f"key{k}": "some text" for k in range(200)} for n in range(10)}
+    assert list(json.loads(tok.truncate_json(data, 130))) == list(data)
+
+
 def test_the_end_of_a_wide_object_survives(tok):
     wide = {f"key{n}": texts.SAMPLE[:200] for n in range(10_000)} | {"status": "ok"}
     assert json.loads(tok.truncate_json(wide, 300))["status"] == "ok"

@@ -12,13 +12,12 @@ from .._text import counting
 from .._text.meter import Meter
 from .._text.truncating import truncate
 from . import json_values
+from .json_order import RECORD_KEYS
 from .json_outline import Outline
 from .json_shrinking import Shrinker
 from .rules import Rule
 
 _LIGHT_CHARS = 16_000
-# Templates look keys up, so a list item with no more keys than this keeps them all or goes.
-_RECORD_KEYS = 64
 
 
 class Cut(NamedTuple):
@@ -91,9 +90,7 @@ class JsonCutter(Cutter):
 
     @cached_property
     def _shrinker(self) -> Shrinker:
-        record = (
-            self.keeps_keys and isinstance(self.value, dict) and len(self.value) <= _RECORD_KEYS
-        )
+        record = self.keeps_keys and isinstance(self.value, dict) and len(self.value) <= RECORD_KEYS
         pins: Any = {key: {} for key in self.value} if record else None
         return Shrinker(self.meter, Outline(self.value, self.name, pins, parsed=False))
 
@@ -116,6 +113,8 @@ class JsonCutter(Cutter):
 
 
 class ItemCutter(JsonCutter):
+    """Templates look keys up, so a record in a list keeps them all or goes."""
+
     keeps_keys = True
 
 

@@ -22,6 +22,8 @@ Render = Callable[[dict[Any, Any]], str]
 
 _PLAIN = Rule()
 _GIVE_BACK_ROUNDS = 3
+# Empty items have weight but no tokens, so a prompt can fit whole at a little over its budget.
+_SLACK = 256
 # Past this, an error gives a lower bound instead of reading all of a huge pinned field.
 _EXACT_NEED_TOKENS = 250_000
 
@@ -124,7 +126,9 @@ class _Prompt:
     def search(self, max_tokens: int) -> int:
         most = self.most_spare
         guess = max_tokens - sum(field.least for field in self.fields.values())
-        whole_may_fit = most <= 2 * guess and not any(f.clipped for f in self.fields.values())
+        whole_may_fit = most <= 2 * guess + _SLACK and not any(
+            f.clipped for f in self.fields.values()
+        )
         if whole_may_fit and self.measure(most).tokens <= max_tokens:
             return most
         spare = largest_fitting(lambda n: self.measure(n).tokens, max_tokens, 0, most, guess)
@@ -143,8 +147,9 @@ def fit(
     render: Render | None,
 ) -> Fit:
     tiers, rules = _tiers(obj, order), _check_rules(obj, rules)
+    ceiling = max_tokens + _SLACK
     fields = {
-        key: _Field(cutter_for(meter, value, f"obj[{key!r}]", rules.get(key, _PLAIN)), max_tokens)
+        key: _Field(cutter_for(meter, value, f"obj[{key!r}]", rules.get(key, _PLAIN)), ceiling)
         for key, value in obj.items()
     }
     for key, field in fields.items():
@@ -154,7 +159,6 @@ def fit(
             )
     prompt = _Prompt(meter, fields, tiers, render)
     spare = prompt.search(max_tokens)
-    ceiling = max_tokens
     while hidden := _cheaper_than_weighed(prompt, spare, max_tokens, ceiling):
         ceiling = 4 * ceiling + 1
         for field in hidden:
@@ -181,7 +185,7 @@ def _cheaper_than_weighed(
         for field, weight in prompt.weights(spare).items()
         if field.clipped
         and weight == field.most
-        and (field.cut(weight).tokens > max_tokens or ceiling < 16 * max_tokens + 256)
+        and (field.cut(weight).tokens > max_tokens or ceiling < 16 * max_tokens)
     ]
 
 

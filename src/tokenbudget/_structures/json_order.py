@@ -19,9 +19,13 @@ WHOLE: Pins = {}
 REQUIRED = -1.0
 #: A string this short is all there or not there.
 ATOM_CHARS = 24
+#: An object with no more keys than this is a record, whose keys all mean something different.
+RECORD_KEYS = 64
 
 _SMALL_CHARS = 256
 _SMALL_PACE = 1 / 8
+_RECORD_PACE_CHARS = 16
+_NESTED_START = 32
 _LONG_START = 128
 _SAMPLE = 256
 
@@ -64,10 +68,11 @@ def _resolve(value: Any, path: Sequence[Any]) -> list[Any] | None:
     return steps
 
 
-def queues(value: Any, pins: Pins | None) -> list[Iterator[Step]]:
+def queues(value: Any, pins: Pins | None, *, nested: bool) -> list[Iterator[Step]]:
     """Runs of steps that reveal `value`. Each is taken in order, and costs only what is taken."""
     if isinstance(value, dict):
-        return _members(value, pins)
+        large = weight(value, _SMALL_CHARS) == _SMALL_CHARS
+        return _members(value, pins, _NESTED_START if nested and large else 0)
     if isinstance(value, (list, tuple)):
         return [_items(value, len(value) if pins is WHOLE else max(pins or (), default=-1) + 1)]
     if isinstance(value, str) and len(value) > ATOM_CHARS:
@@ -95,7 +100,7 @@ def _items(array: Sequence[Any], required: int) -> Iterator[Step]:
         level += weight(item, _SMALL_CHARS) * pace
 
 
-def _members(members: dict[Any, Any], pins: Pins | None) -> list[Iterator[Step]]:
+def _members(members: dict[Any, Any], pins: Pins | None, start: float) -> list[Iterator[Step]]:
     """Members well below the largest have a queue of their own, so they never wait for the rest."""
     if pins is WHOLE:
         return [(Step(REQUIRED, at, *member) for at, member in enumerate(members.items()))]
@@ -111,16 +116,20 @@ def _members(members: dict[Any, Any], pins: Pins | None) -> list[Iterator[Step]]
     half = max((size for size, _, _ in weighed), default=0) / 2
     small = [(at, member) for size, at, member in weighed if size <= half]
     taken = {step.position for step in pinned}
-    small_queue = _in_turn(small, taken)
+    # A record shows all its keys early. A wide object is a collection, and paces itself like one.
+    most = _RECORD_PACE_CHARS if len(members) <= RECORD_KEYS else _SMALL_CHARS
+    small_queue = _in_turn(small, taken, start, most)
     return [
         iter(pinned),
         small_queue,
-        _in_turn(enumerate(members.items()), taken | dict(small).keys()),
+        _in_turn(enumerate(members.items()), taken | dict(small).keys(), start, most),
     ]
 
 
-def _in_turn(members: Iterable[tuple[int, tuple[Any, Any]]], skip: set[int]) -> Iterator[Step]:
-    level, late = 0.0, []
+def _in_turn(
+    members: Iterable[tuple[int, tuple[Any, Any]]], skip: set[int], level: float, most_chars: int
+) -> Iterator[Step]:
+    late = []
     for at, (key, value) in members:
         if at not in skip:
             step = Step(level + _delay(key, value), at, key, value)
@@ -128,7 +137,7 @@ def _in_turn(members: Iterable[tuple[int, tuple[Any, Any]]], skip: set[int]) -> 
                 late.append(step)
             else:
                 yield step
-                level += weight((key, value), _SMALL_CHARS) * _SMALL_PACE
+                level += weight((key, value), most_chars) * _SMALL_PACE
     yield from sorted(late)
 
 

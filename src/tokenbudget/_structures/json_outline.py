@@ -139,7 +139,7 @@ class Outline:
                 node.label += json_values.scalar(value)
         except (TypeError, ValueError):
             raise json_values.fault_in(self._root.step.value, self._name) from None
-        for queue in json_order.queues(value, pins):
+        for queue in json_order.queues(value, pins, nested=node.parent is not None):
             self._offer(node, queue)
 
     def _check_nesting(self, node: _Node) -> None:
