@@ -122,7 +122,7 @@ def _hugging_face(scale: Scale, model: str, names: list[str]) -> list[str]:
     source = AutoTokenizer.from_pretrained(model).backend_tokenizer.to_str()
     row = [model.partition("/")[2]]
     for corpus in names:
-        text = scale.corpus(corpus)
+        text = scale.corpus(corpus)[:2_000_000]
 
         def ours(text: str = text) -> Call:
             tok = TextTokenizer(Tokenizer.from_str(source), slow_call_ms=None)
@@ -134,7 +134,7 @@ def _hugging_face(scale: Scale, model: str, names: list[str]) -> list[str]:
             tokenizer.encode_special_tokens = True
             return lambda: len(tokenizer.encode(text, add_special_tokens=False))
 
-        mine, other = race(min(scale.rounds, 2), ours, theirs)
+        mine, other = race(1, ours, theirs)
         agree(f"{model} on {corpus}", mine.answer, other.answer)
         row.append(times(other.first / mine.first))
     return row

@@ -21,7 +21,7 @@ from . import texts, zoo
 
 CODE_POINTS = [chr(code) for code in range(sys.maxunicode + 1) if not 0xD800 <= code < 0xE000]
 # Every plane that has characters, and a sample of the rest.
-PLAUSIBLE = [*CODE_POINTS[:0x20000], *CODE_POINTS[0x20000::97]]
+PLAUSIBLE = [*CODE_POINTS[:0x20000], *CODE_POINTS[0x20000::97], *map(chr, range(0xE0000, 0xE01F0))]
 
 
 @pytest.mark.parametrize("parse_special", [False, True])
@@ -87,7 +87,18 @@ def test_the_accelerator_runs_openai_encodings_and_their_objects(name):
 
 
 @pytest.mark.parametrize(
-    "name", [*zoo.OPENAI, zoo.GPT2, zoo.BERT, zoo.T5, "qwen", "deepseek", "bert-cased", "unigram"]
+    "name",
+    [
+        *zoo.OPENAI,
+        zoo.GPT2,
+        zoo.BERT,
+        zoo.T5,
+        zoo.XLMR,
+        "qwen",
+        "deepseek",
+        "bert-cased",
+        "unigram",
+    ],
 )
 def test_the_accelerator_on_every_code_point_that_it_takes(name):
     tok, judge = zoo.subject(name), zoo.judge(name)

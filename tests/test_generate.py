@@ -353,5 +353,7 @@ def test_a_real_model_finishes_only_with_a_budget():
     for text in run(JSONLogitsProcessor(PERSON, tokenizer)):
         with pytest.raises(json.JSONDecodeError):
             json.loads(text)
+    yes_or_no = RegexLogitsProcessor("yes|no", tokenizer, max_tokens=2)
+    assert set(run(yes_or_no, num_beams=4)) <= {"yes", "no"}
     scores = torch.zeros(len(tokenizer), dtype=torch.bfloat16)
     assert budgeted([], scores).dtype == torch.bfloat16

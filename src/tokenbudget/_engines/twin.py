@@ -18,7 +18,11 @@ if TYPE_CHECKING:
 
 # Assigned in Unicode 3.2, but in another category today.
 _RECLASSIFIED = "\u166d\u1734\u17b4\u17b5\u1885\u1886"
-_EMOJI = "\U0001f1e6-\U0001faff"
+# Currency signs, symbols, emoji and their tags: later additions to blocks that have no marks.
+_SYMBOLS = (
+    "\u20a0-\u20bf\u2300-\u23ff\u2600-\u2767\u2795-\u27bf\u2b00-\u2bff"
+    "\U0001f000-\U0001f0ff\U0001f170-\U0001f1ac\U0001f1e6-\U0001faff\U000e0020-\U000e007f"
+)
 
 
 class Twin:
@@ -47,7 +51,9 @@ def unsettled_characters() -> re.Pattern[str]:
         return assigned and char not in _RECLASSIFIED
 
     runs = [list(run) for keep, run in groupby(range(0x10000), settled) if keep]
-    return re.compile("[^" + "".join(f"\\u{r[0]:04x}-\\u{r[-1]:04x}" for r in runs) + _EMOJI + "]")
+    return re.compile(
+        "[^" + "".join(f"\\u{r[0]:04x}-\\u{r[-1]:04x}" for r in runs) + _SYMBOLS + "]"
+    )
 
 
 def make_twin(pipeline: Pipeline, reference: Tokenizer) -> Twin | None:

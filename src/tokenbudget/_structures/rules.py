@@ -10,7 +10,7 @@ from .._text.boundaries import BOUNDARIES, Boundary
 from .._text.truncating import KEEPS, Keep
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Rule:
     """How one field may be cut. `keep`, `marker` and `boundary` are as in `truncate`.
 
