@@ -38,7 +38,7 @@ def start_up(scale: Scale) -> None:
 
 def large_file(scale: Scale) -> None:
     # A line's start is a seam, so the file's count is the block's times the copies.
-    block = f"A{scale.mixed(scale.pick(8_200_000, 9000))}\n"
+    block = f"A{scale.mixed(scale.pick(8_450_000, 9000))}\n"
     tokens, data = len(fresh_tiktoken("cl100k_base").encode_ordinary(block)), block.encode()
     with tempfile.TemporaryDirectory() as folder:
         programs = {}
@@ -61,7 +61,7 @@ def training(scale: Scale) -> None:
     with tempfile.TemporaryDirectory() as folder:
         corpus, output = f"{folder}/corpus.txt", f"{folder}/tokenizer.json"
         size, vocabulary = (
-            Path(corpus).write_bytes(scale.mixed(scale.pick(41_000_000, 9000)).encode()),
+            Path(corpus).write_bytes(scale.mixed(scale.pick(42_500_000, 9000)).encode()),
             scale.pick(32_000, 400),
         )
         programs = {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from .._structures import json_values
@@ -213,8 +214,15 @@ def _is_item(kind: str) -> bool:
 
 def roles(messages: Sequence[Any]) -> list[str]:
     """Every message's role. This is all that is read of the messages that are dropped."""
-    found: list[Any] = [m.get("role") if type(m) is dict else None for m in messages]
     usual = _ROLES[:-1]
+    found: list[Any]
+    try:
+        # With no Python loop, a long history of plain dicts costs next to nothing.
+        found = list(map(dict.get, messages, repeat("role")))
+        if set(found).issubset(usual):
+            return found
+    except TypeError:
+        found = [message.get("role") if type(message) is dict else None for message in messages]
     for index in [index for index, role in enumerate(found) if role not in usual]:
         found[index] = role_of(messages[index], f"messages[{index}]")
     return found

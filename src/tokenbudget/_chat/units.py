@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import compress, count
 from typing import Any
 
 from .messages import SYSTEM_ROLES, Message, roles
@@ -15,7 +16,7 @@ class History:
     def __init__(self, raw: Sequence[Any]) -> None:
         self.raw = raw
         self.roles = roles(raw)
-        self.system = [index for index, role in enumerate(self.roles) if role in SYSTEM_ROLES]
+        self.system = [*compress(count(), map(frozenset(SYSTEM_ROLES).__contains__, self.roles))]
         self._parsed: dict[int, Message] = {}
 
     def __getitem__(self, index: int) -> Message:
