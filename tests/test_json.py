@@ -135,9 +135,10 @@ def test_every_key_shows_before_any_large_value_grows(tok):
     assert list(json.loads(tok.truncate_json(data, 130))) == list(data)
 
 
-def test_the_end_of_a_wide_object_survives(tok):
+def test_small_members_of_a_wide_object_survive(tok):
     wide = {f"key{n}": texts.SAMPLE[:200] for n in range(10_000)} | {"status": "ok"}
-    assert json.loads(tok.truncate_json(wide, 300))["status"] == "ok"
+    result = json.loads(tok.truncate_json(wide | {"key5000": 7}, 300))
+    assert (result["status"], result["key5000"]) == ("ok", 7)
 
 
 def test_what_cannot_be_cut_does_not_block_the_rest(tok):

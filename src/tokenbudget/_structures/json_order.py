@@ -28,6 +28,7 @@ _RECORD_PACE_CHARS = 16
 _NESTED_START = 32
 _LONG_START = 128
 _SAMPLE = 256
+_SEARCHED = 20_000
 
 
 class Step(NamedTuple):
@@ -109,12 +110,7 @@ def _members(members: dict[Any, Any], pins: Pins | None, start: float) -> list[I
         pinned = [
             Step(REQUIRED, at, k, v) for at, (k, v) in enumerate(members.items()) if k in pins
         ]
-    # Of a wide object only the ends are weighed, which is where APIs put status and paging.
-    last = zip(range(len(members) - 1, _SAMPLE - 1, -1), reversed(members.items()), strict=False)
-    sample = chain(islice(enumerate(members.items()), _SAMPLE), reversed([*islice(last, _SAMPLE)]))
-    weighed = [(weight(member, _SMALL_CHARS), at, member) for at, member in sample]
-    half = max((size for size, _, _ in weighed), default=0) / 2
-    small = [(at, member) for size, at, member in weighed if size <= half]
+    small = _small_members(members)
     taken = {step.position for step in pinned}
     # A record shows all its keys early. A wide object is a collection, and paces itself like one.
     most = _RECORD_PACE_CHARS if len(members) <= RECORD_KEYS else _SMALL_CHARS
@@ -124,6 +120,28 @@ def _members(members: dict[Any, Any], pins: Pins | None, start: float) -> list[I
         small_queue,
         _in_turn(enumerate(members.items()), taken | dict(small).keys(), start, most),
     ]
+
+
+def _small_members(members: dict[Any, Any]) -> list[tuple[int, tuple[Any, Any]]]:
+    """In a wide object, only the ends are weighed, which is where APIs put status and paging.
+
+    Between them, a bounded search finds the scalars, which need no weighing to be called small.
+    """
+    last = zip(range(len(members) - 1, _SAMPLE - 1, -1), reversed(members.items()), strict=False)
+    ends = chain(islice(enumerate(members.items()), _SAMPLE), reversed([*islice(last, _SAMPLE)]))
+    weighed = [(weight(member, _SMALL_CHARS), at, member) for at, member in ends]
+    half = max((size for size, _, _ in weighed), default=0) / 2
+    small = [(at, member) for size, at, member in weighed if size <= half]
+    if half > ATOM_CHARS and len(members) > 2 * _SAMPLE:
+        middle = islice(enumerate(members.items()), _SAMPLE, min(len(members) - _SAMPLE, _SEARCHED))
+        atoms = ((at, member) for at, member in middle if _is_atom(member[1]))
+        small += islice(atoms, _SAMPLE)
+    return small
+
+
+def _is_atom(value: Any) -> bool:
+    """Whether it is all there or not there."""
+    return len(value) <= ATOM_CHARS if isinstance(value, str) else not isinstance(value, CONTAINERS)
 
 
 def _in_turn(
