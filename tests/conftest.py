@@ -10,6 +10,8 @@ from hypothesis import HealthCheck, settings
 from benchmarks.offline import fill_tiktoken_cache
 from tokenbudget import get_tokenizer
 
+from . import zoo
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -22,6 +24,24 @@ settings.load_profile("seeded")
 
 for variable in ("TOKENBUDGET_ENGINE", "TOKENBUDGET_THREADS", "NO_COLOR", "FORCE_COLOR"):
     os.environ.pop(variable, None)
+
+
+def _tokenizer_of(item):
+    name = item.callspec.params.get("name") if hasattr(item, "callspec") else ""
+    return name if name in zoo.EVERY else ""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Run each tokenizer's tests together, on one worker. All at once, they would fill many GB."""
+    items.sort(key=_tokenizer_of)
+    for item in filter(_tokenizer_of, items):
+        item.add_marker(pytest.mark.xdist_group(_tokenizer_of(item)))
+
+
+def pytest_runtest_teardown(item, nextitem):
+    if _tokenizer_of(item) != _tokenizer_of(nextitem):
+        zoo.unload()
 
 
 @pytest.fixture(scope="session", autouse=True)

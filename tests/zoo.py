@@ -1,5 +1,6 @@
 """The tokenizers under test, each beside its judge: the real tiktoken or tokenizers library."""
 
+import gc
 import json
 from functools import cache
 
@@ -8,8 +9,8 @@ from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, processor
 from tokenizers import normalizers as norm
 from tokenizers import pre_tokenizers as pre
 
-from tokenbudget import TextTokenizer, get_tokenizer
-from tokenbudget._engines import patterns
+from tokenbudget import TextTokenizer, _loading, _tokenizer, get_tokenizer
+from tokenbudget._engines import patterns, sources
 
 from .texts import CODE, PROSE, SAMPLE
 
@@ -155,6 +156,17 @@ def pretrained(name):
 
 
 @cache
+def _reference(name):
+    """One private copy for all of a name's judges, since XLM-R's takes 300 MB."""
+    if name in BUILT:
+        reference = Tokenizer.from_str(built(name).to_str())
+    else:
+        reference = pretrained.__wrapped__(name).backend_tokenizer
+    reference.no_truncation()
+    reference.no_padding()
+    return reference
+
+
 def judge(name, add_special_tokens=False, parse_special=False):
     """A function from a text to the reference library's ids for all of it."""
     if name in OPENAI:
@@ -162,15 +174,12 @@ def judge(name, add_special_tokens=False, parse_special=False):
         if parse_special:
             return lambda text: encoding.encode(text, allowed_special="all")
         return encoding.encode_ordinary
-    source = built(name) if name in BUILT else pretrained(name).backend_tokenizer
-    copy = Tokenizer.from_str(source.to_str())
-    copy.no_truncation()
-    copy.no_padding()
-    copy.encode_special_tokens = not parse_special
+    reference = _reference(name)
 
     def encode(text):
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        return copy.encode(text, add_special_tokens=add_special_tokens).ids
+        reference.encode_special_tokens = not parse_special
+        return reference.encode(text, add_special_tokens=add_special_tokens).ids
 
     return encode
 
@@ -192,6 +201,15 @@ def subject(name, engine="auto", window_chars=None, **options):
     if window_chars:
         tok._meter.window_chars = window_chars
     return tok
+
+
+def unload():
+    """Free the loaded tokenizers, which the library keeps for the life of the process."""
+    for cached in (pretrained, _reference, subject):
+        cached.cache_clear()
+    for table in (_loading._tokenizers, _tokenizer._named_engines, sources._already_read):
+        table._values.clear()
+    gc.collect()
 
 
 class Recorder:
