@@ -35,6 +35,7 @@ def test_ids_and_counts_in_tiny_windows(name, engine, parse_special, text, ceili
     assert tok.count(text, ceiling) == min(len(ids), ceiling + 1)
     assert tok.fits(text, ceiling) == (len(ids) <= ceiling)
     assert tok.count_stream(iter(text)) == len(ids)
+    assert tok._meter.engine.count_without_gil(text) == len(ids)
     assert zoo.subject(name, engine, parse_special=parse_special).encode(text) == ids
 
 
@@ -185,6 +186,17 @@ def test_any_tiktoken_encoding(pattern, engine, text, budget):
     assert tok.encode(text) == ids
     assert "".join(tok.split(text)) == (text if ids else "")
     assert len(encoding.encode(tok.truncate(text, budget), allowed_special="all")) <= budget
+
+
+@pytest.mark.parametrize("specials", [{}, {"<｜é｜>": 300}, {"｜é": 300}])
+@pytest.mark.parametrize("end", ["", "\udc9f"])
+def test_an_encodings_special_tokens_stay_text_on_the_pool(specials, end):
+    ranks = {bytes([byte]): byte for byte in range(256)} | {b" a": 256}
+    encoding = tiktoken.Encoding(
+        "own", pat_str=patterns.CL100K, mergeable_ranks=ranks, special_tokens=specials
+    )
+    text = " a <｜é｜> ｜é" * 30_000 + end
+    assert TextTokenizer(encoding).count(text) == len(encoding.encode_ordinary(text))
 
 
 @pytest.mark.parametrize("name", OPEN_VOCABULARIES)

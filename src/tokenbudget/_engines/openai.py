@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._errors import TokenizerLoadError, summary
@@ -89,7 +90,15 @@ class TiktokenCodec:
     def count(self, text: str) -> int:
         return len(self.encode(text))
 
-    count_without_gil = count
+    def count_without_gil(self, text: str) -> int:
+        """Takes the buffer behind `encode_to_numpy`, since a list of ids is built under the GIL."""
+        # With no special tokens, that call would search for one at every byte.
+        if self._encoding.special_tokens_set:
+            # A surrogate, a long piece, or a tiktoken without this private call.
+            with suppress(ValueError, AttributeError):
+                ids = self._encoding._core_bpe.encode_to_tiktoken_buffer(text, set())
+                return memoryview(ids).nbytes // 4
+        return self.count(text)
 
     def decode_bytes(self, ids: Sequence[int]) -> bytes:
         return self._encoding.decode_bytes(ids)
