@@ -217,6 +217,14 @@ def test_bundled_vocabularies_in_tiny_windows(name, text, budget):
     assert len(whole(tok.truncate(text, budget, keep="tail"))) <= budget
 
 
+@pytest.mark.parametrize("name", [*zoo.OPENAI, *OPEN_VOCABULARIES])
+def test_every_special_token_of_the_accelerator_stays_text(name):
+    tok, native = get_tokenizer(name), splintr.Tokenizer.from_pretrained(name)
+    for special in native.special_tokens():
+        ids = native.encode_ordinary(text := f"a < b {special}")
+        assert (tok.encode(text), tok.count(text)) == (ids, len(ids))
+
+
 def test_bundled_sentencepiece_pieces_line_up():
     assert get_tokenizer("llama2").split("Hello wörld") == ["Hello", " w", "ör", "ld"]
     assert get_tokenizer("llama2").decode(get_tokenizer("llama2").encode(" a b")) == " a b"

@@ -35,9 +35,11 @@ class BundledCodec:
         self.specials = {s: i for s, i in self._flat_specials.items() if i < self.size}
         # One character is found by memchr, many times faster than a longer string.
         self._openers = tuple({special[0] for special in self._flat_specials})
+        # A text without their shared prefix needs no pattern, which is slow to compile.
+        self._prefix = "<|" if all(s.startswith("<|") for s in self._flat_specials) else ""
         if name in _SENTENCEPIECE:
             # Flat calls also match pieces that aren't listed as special, such as Gemma's <s>.
-            self._openers, self._flat_special = ("",), re.compile("")
+            self._openers, self._prefix, self._flat_special = ("",), "", re.compile("")
 
     @cached_property
     def _flat_special(self) -> re.Pattern[str]:
@@ -46,7 +48,7 @@ class BundledCodec:
     def _spells_special(self, text: str) -> bool:
         for opener in self._openers:
             if opener in text:
-                return self._flat_special.search(text) is not None
+                return self._prefix in text and self._flat_special.search(text) is not None
         return False
 
     def count(self, text: str) -> int:
