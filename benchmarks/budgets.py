@@ -116,7 +116,7 @@ def chunking(scale: Scale) -> None:
         "chonkie, sentence": lambda: pieces(chonkie.SentenceChunker(encoding, 512).chunk),
         "chonkie, token": lambda: pieces(chonkie.TokenChunker(encoding, 512).chunk),
     }
-    timings, rows = race(min(scale.rounds, 3), *makers.values()), []
+    timings, rows = race(scale.rounds, *makers.values()), []
     agree("chunks", "".join(timings[0].answer), text)
     for library, (seconds, _, chunks) in zip(makers, timings, strict=True):
         sizes = [*map(count, chunks)]
