@@ -225,6 +225,16 @@ def test_every_special_token_of_the_accelerator_stays_text(name):
         assert (tok.encode(text), tok.count(text)) == (ids, len(ids))
 
 
+@given(text=texts.anything, rng=st.randoms())
+def test_cuts_between_tokens_are_true_in_any_order(text, rng):
+    text = text.encode("utf-8", "ignore").decode()
+    encoding = tiktoken.get_encoding("cl100k_base")
+    ids, tokens = encoding.encode_ordinary(text), get_tokenizer()._meter.engine.tokenize(text)
+    for index in rng.sample(range(len(ids) + 1), len(ids) + 1):
+        before, after = (encoding.decode(part, "ignore") for part in (ids[:index], ids[index:]))
+        assert tokens.cut(index) == (len(before), len(text) - len(after))
+
+
 def test_bundled_sentencepiece_pieces_line_up():
     assert get_tokenizer("llama2").split("Hello wörld") == ["Hello", " w", "ör", "ld"]
     assert get_tokenizer("llama2").decode(get_tokenizer("llama2").encode(" a b")) == " a b"

@@ -42,6 +42,8 @@ class ByteTokens(Tokens):
         self.ids = ids
         self._text = text
         self._source = source
+        #: Tokens known to start a character, and its position.
+        self._landmarks = {0: 0, len(ids): len(text)}
 
     @cached_property
     def spans(self) -> Sequence[Span]:
@@ -49,12 +51,14 @@ class ByteTokens(Tokens):
         return char_spans(self._text, list(pairwise(accumulate(sizes, initial=0))))
 
     def cut(self, index: int) -> Span:
-        # Decode the shorter side: cuts usually fall near one end of their window.
-        if index * 2 <= len(self.ids):
-            whole, split = _measure(self._source.decode_bytes(self.ids[:index]))
-            return whole, whole + split
-        whole, split = _measure(self._source.decode_bytes(self.ids[index:]))
-        return len(self._text) - whole - split, len(self._text) - whole
+        # Cuts usually fall near an end of their window or near each other, so little is decoded.
+        near = min(self._landmarks, key=lambda landmark: abs(landmark - index))
+        between = self.ids[near:index] if near <= index else self.ids[index:near]
+        whole, split = _measure(self._source.decode_bytes(between))
+        end = self._landmarks[near] + (whole if near <= index else -whole - split)
+        if not split:
+            self._landmarks[index] = end
+        return end, end + split
 
 
 def _measure(data: bytes) -> tuple[int, bool]:

@@ -47,7 +47,7 @@ class Chunker:
                 yield Chunk(chunk, start, start + end, size + self._meter.overhead)
                 covered = start + end
                 start += self._overlap_start(chunk, tokens, size)
-                chars = end * 6 // 5
+                chars = end * 11 // 10
             elif start < covered:
                 start = covered  # The overlap leaves no room for the next grapheme.
             else:
@@ -91,16 +91,14 @@ class Chunker:
         if len(tokens.ids) <= limit:
             return len(piece), len(tokens.ids)
         full = limit - limit // 10
-        low, high = max(tokens.cut(full)[0], covered + 1), tokens.cut(limit)[0]
-        # What lies before a seam counts the same in any chunk, so only the edge is counted again.
-        seam = meter.engine.seams.last(piece, 1, low - 1) or 0
-        settled = (
-            len(tokens.ids) - meter.count(meter.window(piece, seam, len(piece))) if seam else 0
-        )
+        high, low = tokens.cut(limit)[0], max(tokens.cut(full)[0], covered + 1)
 
         def count(end: int) -> int:
-            if end <= seam:
+            """What lies before a seam counts the same in any chunk, so only the edge is read."""
+            seam = meter.engine.seams.last(piece, 1, end - 1)
+            if seam is None:
                 return meter.engine.count(piece[:end])
+            settled = len(tokens.ids) - meter.count(meter.window(piece, seam, len(piece)))
             return settled + meter.count(meter.window(piece, seam, end))
 
         for kind in self._kinds:
