@@ -18,7 +18,7 @@ Pins = dict[Any, "Pins"]
 WHOLE: Pins = {}
 REQUIRED = -1.0
 #: A string this short is all there or not there.
-ATOM_CHARS = 24
+_ATOM_CHARS = 24
 #: An object with no more keys than this is a record, whose keys all mean something different.
 RECORD_KEYS = 64
 
@@ -72,13 +72,17 @@ def _resolve(value: Any, path: Sequence[Any]) -> list[Any] | None:
 def queues(value: Any, pins: Pins | None, *, nested: bool) -> list[Iterator[Step]]:
     """Runs of steps that reveal `value`. Each is taken in order, and costs only what is taken."""
     if isinstance(value, dict):
-        large = weight(value, _SMALL_CHARS) == _SMALL_CHARS
-        return _members(value, pins, _NESTED_START if nested and large else 0)
+        starts_late = nested and weight(value, _SMALL_CHARS) == _SMALL_CHARS
+        return _members(value, pins, _NESTED_START if starts_late else 0)
     if isinstance(value, (list, tuple)):
         return [_items(value, len(value) if pins is WHOLE else max(pins or (), default=-1) + 1)]
-    if isinstance(value, str) and len(value) > ATOM_CHARS:
+    if is_long_string(value):
         return [iter([Step(REQUIRED, len(value))]) if pins is WHOLE else _characters(value)]
     return []
+
+
+def is_long_string(value: Any) -> bool:
+    return isinstance(value, str) and len(value) > _ATOM_CHARS
 
 
 def _pace(value: Any) -> tuple[float, float]:
@@ -90,7 +94,7 @@ def _characters(text: str) -> Iterator[Step]:
     shown = 0
     while shown < len(text):
         level = start + shown * pace
-        shown = min(shown + max(ATOM_CHARS, shown // 8), len(text))
+        shown = min(shown + max(_ATOM_CHARS, shown // 8), len(text))
         yield Step(level, shown)
 
 
@@ -132,7 +136,7 @@ def _small_members(members: dict[Any, Any]) -> list[tuple[int, tuple[Any, Any]]]
     weighed = [(weight(member, _SMALL_CHARS), at, member) for at, member in ends]
     half = max((size for size, _, _ in weighed), default=0) / 2
     small = [(at, member) for size, at, member in weighed if size <= half]
-    if half > ATOM_CHARS and len(members) > 2 * _SAMPLE:
+    if half > _ATOM_CHARS and len(members) > 2 * _SAMPLE:
         middle = islice(enumerate(members.items()), _SAMPLE, min(len(members) - _SAMPLE, _SEARCHED))
         atoms = ((at, member) for at, member in middle if _is_atom(member[1]))
         small += islice(atoms, _SAMPLE)
@@ -141,7 +145,7 @@ def _small_members(members: dict[Any, Any]) -> list[tuple[int, tuple[Any, Any]]]
 
 def _is_atom(value: Any) -> bool:
     """Whether it is all there or not there."""
-    return len(value) <= ATOM_CHARS if isinstance(value, str) else not isinstance(value, CONTAINERS)
+    return not (is_long_string(value) or isinstance(value, CONTAINERS))
 
 
 def _in_turn(

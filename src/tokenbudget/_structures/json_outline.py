@@ -11,7 +11,7 @@ from typing import Any
 
 from .._text import graphemes
 from . import json_order, json_values
-from .json_order import ATOM_CHARS, WHOLE, Pins, Step
+from .json_order import WHOLE, Pins, Step, is_long_string
 from .json_values import CONTAINERS, MAX_DEPTH
 
 ELLIPSIS = "…"
@@ -81,7 +81,7 @@ class Outline:
                 out.append(brackets[0])
                 pending.append(brackets[1])
                 pending += [item for entry in reversed(entries) for item in (entry, ",")][:-1]
-            elif _is_long_string(value):
+            elif is_long_string(value):
                 out.append(json_values.scalar(_shown(node, extent, marks)))
         return json_values.escape_surrogates("".join(out))
 
@@ -100,7 +100,7 @@ class Outline:
                 children, mark = _visible(node, extent, True)
                 value = {} if isinstance(value, dict) else []
                 pending += [(entry, value) for entry in (mark or (), *reversed(children))]
-            elif _is_long_string(value):
+            elif is_long_string(value):
                 value = _shown(node, extent, True)
             if isinstance(parent, dict):
                 parent[node.step.key] = value
@@ -135,7 +135,7 @@ class Outline:
                 self._check_nesting(node)
             elif self._parsed and isinstance(value, bytes):
                 node.label += value.decode()
-            elif not _is_long_string(value):
+            elif not is_long_string(value):
                 node.label += json_values.scalar(value)
         except (TypeError, ValueError):
             raise json_values.fault_in(self._root.step.value, self._name) from None
@@ -155,10 +155,6 @@ class Outline:
         if step := next(queue, None):
             level = max(node.level, step.level)
             heappush(self._waiting, (level, step.level, next(self._turn), node, step, queue))
-
-
-def _is_long_string(value: Any) -> bool:
-    return isinstance(value, str) and len(value) > ATOM_CHARS
 
 
 def _shown(node: _Node, extent: int, marks: bool) -> str:
@@ -196,4 +192,4 @@ def _is_hollow(node: _Node, extent: int) -> bool:
         return False
     if isinstance(value, CONTAINERS):
         return bool(value) and all(child.since > extent for child in node.children)
-    return _is_long_string(value) and not (node.growth and node.growth[0][0] < extent)
+    return is_long_string(value) and not (node.growth and node.growth[0][0] < extent)
