@@ -11,6 +11,7 @@ from itertools import chain
 from typing import IO, Any
 
 from .. import _checks, _log
+from .._errors import TokenBudgetError
 
 File = str | os.PathLike[str] | IO[str] | IO[bytes]
 Pieces = Generator[str, None, None]
@@ -31,7 +32,7 @@ _WINDOWS_1252 = {
 }
 
 
-class BinaryFileError(ValueError):
+class BinaryFileError(TokenBudgetError, ValueError):
     """The file has a NUL near its start."""
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._errors import TokenBudgetError
+
 Schema = dict[str, Any]
 
 _UNSUPPORTED = frozenset(
@@ -32,9 +34,11 @@ _PYTHON_TYPES = {
 }
 
 
-class SchemaError(ValueError):
-    def __init__(self, path: str, why: str) -> None:
-        super().__init__(f"schema is invalid or unsupported at {path}: {why}.")
+class SchemaError(TokenBudgetError, ValueError):
+    """Takes a place in the schema and a reason, or else the whole message, as a pickle gives it."""
+
+    def __init__(self, path: str, why: str | None = None) -> None:
+        super().__init__(f"schema is invalid or unsupported at {path}: {why}." if why else path)
 
 
 def meaningful(schema: Any, path: str) -> Schema:
