@@ -1,0 +1,109 @@
+"""Writes what a release stores, and what it accepts, for test_released.py.
+
+Run it once per stored format version, with that release on the path. `v1` is from 627a39e:
+
+    PYTHONPATH=CHECKOUT/src python tests/released/make.py tests/released/v1
+"""
+
+import importlib
+import inspect
+import json
+import pickle
+import sys
+from pathlib import Path
+
+import tiktoken
+from tokenizers import Tokenizer
+from transformers import PreTrainedTokenizerFast
+
+import tokenbudget as tb
+from tokenbudget._cli.main import _parser
+from tokenbudget.compare import compare, update_leaderboard
+from tokenbudget.model import ModelInfo, Tensor
+from tokenbudget.train import train
+
+CORPUS = "The ferry leaves at six, and the gulls follow it for miles. Привет, мир!\n" * 40
+TRAINING = {"max_iterations": 20, "chunk_size": 1500, "special_tokens": ["<|end|>"]}
+MODULES = ["tokenbudget", *(f"tokenbudget.{m}" for m in "compare generate model train".split())]
+
+
+def subclasses(cls):
+    return {cls, *(found for child in cls.__subclasses__() for found in subclasses(child))}
+
+
+def errors():
+    importlib.import_module("tokenbudget.generate")
+    arguments = {"BudgetError": (5, 3, "a pin"), "SchemaError": ("#/a", "why")}
+    ours = (cls for cls in subclasses(Exception) if cls.__module__.startswith("tokenbudget"))
+    raised = (cls for cls in ours if cls.__name__ not in ("_ConstantError", "UnderivableError"))
+    return {cls.__name__: cls(*arguments.get(cls.__name__, ["why"])) for cls in raised}
+
+
+def parameters(function):
+    found = inspect.signature(function).parameters.values()
+    return [[p.name, p.kind.name, "" if p.default is p.empty else repr(p.default)] for p in found]
+
+
+def signatures():
+    """Each public callable's parameters. Other public names have `None`."""
+    found = {}
+    for module in map(importlib.import_module, MODULES):
+        for name in module.__all__:
+            value, path = getattr(module, name), f"{module.__name__}:{name}"
+            is_error = inspect.isclass(value) and issubclass(value, Exception)
+            found[path] = parameters(value) if callable(value) and not is_error else None
+            for member, method in vars(value).items() if inspect.isclass(value) else ():
+                if not member.startswith("_"):
+                    is_method = inspect.isfunction(method)
+                    found[f"{path}.{member}"] = parameters(method) if is_method else None
+    del found["tokenbudget:TokenCollection"]  # Only the library makes one.
+    return found
+
+
+def flags():
+    """Each command's flags, with their choices."""
+    commands = _parser()._subparsers._group_actions[0].choices
+    return {
+        name: {
+            flag: list(action.choices or ())
+            for action in command._actions
+            for flag in action.option_strings
+        }
+        for name, command in commands.items()
+    }
+
+
+def write(folder):
+    (folder / "corpus.txt").write_text(CORPUS, encoding="utf-8")
+    vocabulary = folder / "tokenizer.json"
+    report = train([folder / "corpus.txt"], vocabulary, cache_dir=folder / "cache", **TRAINING)
+    update_leaderboard(folder / "board.csv", ["gpt-4", "qwen3"])
+    ranks = {bytes([byte]): byte for byte in range(256)} | {b"th": 256}
+    encoding = tiktoken.Encoding("own", pat_str=r"\w+|.", mergeable_ranks=ranks, special_tokens={})
+    trained = Tokenizer.from_file(str(vocabulary))
+    template = "{% for m in messages %}{{ m.content }}<|end|>{% endfor %}"
+    stored = {
+        "by_model": tb.get_tokenizer("gpt-4o", parse_special=True, slow_call_ms=None),
+        "by_vocabulary": tb.get_tokenizer("llama3"),
+        "by_hub_id": tb.get_tokenizer("google-bert/bert-base-uncased", add_special_tokens=True),
+        "by_encoding": tb.TextTokenizer(encoding),
+        "by_tokenizer": tb.TextTokenizer(trained, parse_special=True),
+        "by_pretrained": tb.TextTokenizer(
+            PreTrainedTokenizerFast(tokenizer_object=trained, chat_template=template)
+        ),
+        "Rule": tb.Rule("tail", "…", "word", 2, 9, False, True),
+        "Chunk": tb.Chunk("ab", 1, 3, 1),
+        "Fit": tb.Fit({"a": "b"}, "b", 1, {"a": tb.FieldFit(1, True, 0)}),
+        "ChatModel": tb.ChatModel(per_message=4, image_base=85),
+        "Comparison": compare("one two", ["gpt-4"])[0],
+        "ModelInfo": ModelInfo(8, {"F32": 2}, 8, None, {"a": "b"}, {"w": Tensor("F32", (2,), 8)}),
+        "TrainingReport": report,
+    }
+    for name, value in (stored | errors()).items():
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(value, protocol=4))
+    lines = (f"{json.dumps(k)}: {json.dumps(v)}" for k, v in (signatures() | flags()).items())
+    (folder / "surface.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]))
