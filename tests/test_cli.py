@@ -11,7 +11,8 @@ import time
 import pytest
 
 import tokenbudget
-from tokenbudget._text import excerpts, files
+from tokenbudget._io import files
+from tokenbudget._text import excerpts
 
 from . import texts, zoo
 from .test_files import SAVED, count

@@ -10,7 +10,7 @@ import tiktoken
 
 from tokenbudget import InputTooLargeError, TextTokenizer, get_tokenizer
 from tokenbudget._engines import sources
-from tokenbudget._once import OnceTable
+from tokenbudget._support.once import OnceTable
 from tokenbudget._text import counting, threads
 
 from . import texts, zoo

@@ -6,7 +6,7 @@ import tracemalloc
 
 import pytest
 
-from tokenbudget._text import files
+from tokenbudget._io import files
 
 from . import texts, zoo
 

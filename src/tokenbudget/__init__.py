@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from . import _released
 from ._errors import (
     BudgetError,
     InputTooLargeError,
@@ -16,7 +17,7 @@ from ._tokenizer import TextTokenizer
 
 if TYPE_CHECKING:
     from ._chat.models import CHAT_MODELS, ChatModel
-    from ._structures.rules import FieldFit, Fit, Rule
+    from ._fields.rules import FieldFit, Fit, Rule
 
 __version__ = "0.1.0"
 __all__ = [
@@ -37,6 +38,8 @@ __all__ = [
     "get_tokenizer",
 ]
 
+_released.install()
+
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
@@ -44,7 +47,7 @@ if not TYPE_CHECKING:
         if name in ("CHAT_MODELS", "ChatModel"):
             from ._chat import models as module
         elif name in ("FieldFit", "Fit", "Rule"):
-            from ._structures import rules as module
+            from ._fields import rules as module
         else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(module, name)

@@ -7,8 +7,8 @@ import os
 from . import _names
 from ._engines.sources import Named
 from ._errors import TokenizerLoadError
-from ._once import OnceTable
 from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, EngineName, Options, check_options
+from ._support.once import OnceTable
 from ._tokenizer import TextTokenizer
 
 DEFAULT = "cl100k_base"

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import re
 
-from . import _checks
 from ._engines.bundled import OPEN_VOCABULARIES
-from ._engines.openai import ENCODINGS
+from ._engines.openai.encodings import ENCODINGS
 from ._engines.sources import Named
 from ._errors import TokenizerLoadError, UnknownTokenizerError
+from ._support import checks
 
 # A model is a family, then any number of the variants and dates below.
 _FAMILIES = {
@@ -36,13 +36,13 @@ def model_name(name: str) -> str:
 def resolve(name: str | os.PathLike[str], revision: str | None) -> tuple[Named, str | None]:
     """The source, and the OpenAI model if the name is one."""
     if revision is not None:
-        _checks.string(revision, "revision")
+        checks.string(revision, "revision")
     if isinstance(name, os.PathLike):
         found: tuple[Named, str | None] = _local(os.fspath(name)), None
     elif isinstance(name, str):
         found = _built_in(name) or (_elsewhere(name, revision), None)
     else:
-        raise _checks.wrong_type("name", "a str or a Path (TextTokenizer takes objects)", name)
+        raise checks.wrong_type("name", "a str or a Path (TextTokenizer takes objects)", name)
     if revision != found[0].revision:
         raise ValueError(f"revision applies only to Hub ids, and {name!r} is not one.")
     return found
@@ -61,7 +61,7 @@ def _built_in(name: str) -> tuple[Named, str | None] | None:
     if name in OPEN_VOCABULARIES:
         return Named("bundled", name), None
     if "/" not in model and not model.endswith(".json"):
-        from ._engines.openai import known_to_tiktoken
+        from ._engines.openai.encodings import known_to_tiktoken
 
         if encoding_name := known_to_tiktoken(name, model):
             return Named("encoding", encoding_name), None if encoding_name == name else model

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Literal, NamedTuple
 
-from . import _checks
+from ._support import checks
 
 EngineName = Literal["auto", "reference"]
 
@@ -29,18 +29,18 @@ def check_options(
     slow_call_ms: float | None,
 ) -> Options:
     chosen = os.environ.get("TOKENBUDGET_ENGINE") or "auto" if engine is None else engine
-    _checks.choice(
+    checks.choice(
         chosen, "TOKENBUDGET_ENGINE" if engine is None else "engine", ("auto", "reference")
     )
     if slow_call_ms is not None:
         if isinstance(slow_call_ms, bool) or not isinstance(slow_call_ms, (int, float)):
-            raise _checks.wrong_type("slow_call_ms", "a number or None", slow_call_ms)
+            raise checks.wrong_type("slow_call_ms", "a number or None", slow_call_ms)
         if not slow_call_ms >= 0:
             raise ValueError(f"slow_call_ms must be at least 0, not {slow_call_ms}.")
     return Options(
         "auto" if chosen == "auto" else "reference",
-        _checks.flag(add_special_tokens, "add_special_tokens"),
-        _checks.flag(parse_special, "parse_special"),
-        _checks.integer(max_run_chars, "max_run_chars", 1),
+        checks.flag(add_special_tokens, "add_special_tokens"),
+        checks.flag(parse_special, "parse_special"),
+        checks.integer(max_run_chars, "max_run_chars", 1),
         slow_call_ms,
     )

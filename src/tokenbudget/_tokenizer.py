@@ -7,24 +7,26 @@ from contextlib import closing
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from . import _checks, _names, _timing
+from . import _names
 from ._engines import sources
 from ._engines.base import Engine
 from ._errors import BudgetError
-from ._lazy import cached_property
-from ._once import OnceTable
+from ._io import files
 from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, EngineName, Options, check_options
-from ._text import counting, files, splitting, truncating
+from ._support import checks, timing
+from ._support.lazy import cached_property
+from ._support.once import OnceTable
+from ._support.timing import timed
+from ._text import counting, splitting, truncating
 from ._text.boundaries import BOUNDARIES, Boundary
 from ._text.chunking import Chunk, Chunker
 from ._text.meter import Meter
 from ._text.splitting import TokenCollection
 from ._text.truncating import KEEPS, Keep
-from ._timing import timed
 
 if TYPE_CHECKING:
     from ._chat.request import Request
-    from ._structures.rules import Fit, Rule
+    from ._fields.rules import Fit, Rule
 
 Key = TypeVar("Key")
 MessageT = TypeVar("MessageT")
@@ -116,9 +118,9 @@ class TextTokenizer:
         if ceiling is None and type(text) is str and len(text) <= meter.window_chars:
             tokens = meter.engine.count(text) + meter.overhead
         else:
-            tokens = counting.count(meter, _checks.text(text), self._room(ceiling)) + meter.overhead
+            tokens = counting.count(meter, checks.text(text), self._room(ceiling)) + meter.overhead
         if (seconds := perf_counter() - started) > self._slow_seconds:
-            _timing.report("count", seconds, text or "")
+            timing.report("count", seconds, text or "")
         return tokens
 
     def _room(self, ceiling: int | None) -> int | None:
@@ -126,21 +128,21 @@ class TextTokenizer:
         return (
             None
             if ceiling is None
-            else _checks.integer(ceiling, "ceiling", 0) - self._meter.overhead
+            else checks.integer(ceiling, "ceiling", 0) - self._meter.overhead
         )
 
     @timed
     def fits(self, text: str | None, max_tokens: int) -> bool:
         """Whether the text has at most `max_tokens`. The cost follows the budget, not the text."""
-        room = _checks.integer(max_tokens, "max_tokens") - self._meter.overhead
-        return counting.count(self._meter, _checks.text(text), room) <= room
+        room = checks.integer(max_tokens, "max_tokens") - self._meter.overhead
+        return counting.count(self._meter, checks.text(text), room) <= room
 
     @timed
     def count_batch(self, texts: Iterable[str | None], ceiling: int | None = None) -> list[int]:
         """`count` of each text, on all cores if there is enough to count."""
         checked = [
-            text if type(text) is str else _checks.text(text, f"texts[{index}]")
-            for index, text in enumerate(_checks.items(texts, "texts"))
+            text if type(text) is str else checks.text(text, f"texts[{index}]")
+            for index, text in enumerate(checks.items(texts, "texts"))
         ]
         counts = counting.count_batch(self._meter, checked, self._room(ceiling))
         return [tokens + self._meter.overhead for tokens in counts]
@@ -152,8 +154,8 @@ class TextTokenizer:
         >>> tok.count_stream(["Hel", "lo, wor", "ld!"])
         4
         """
-        pieces = [pieces] if isinstance(pieces, str) else _checks.items(pieces, "pieces")
-        checked = (_checks.text(piece, "Each of pieces") for piece in pieces)
+        pieces = [pieces] if isinstance(pieces, str) else checks.items(pieces, "pieces")
+        checked = (checks.text(piece, "Each of pieces") for piece in pieces)
         return (
             counting.count_stream(self._meter, checked, self._room(ceiling)) + self._meter.overhead
         )
@@ -173,21 +175,21 @@ class TextTokenizer:
         Windows-1252 with a warning. `newline` is as in `open`.
         """
         room = self._room(ceiling)
-        _checks.choice(newline, "newline", files.NEWLINES)
+        checks.choice(newline, "newline", files.NEWLINES)
         with closing(files.read_text(file, files.check_encoding(encoding), newline)) as pieces:
             return counting.count_stream(self._meter, pieces, room) + self._meter.overhead
 
     @timed
     def encode(self, text: str | None) -> list[int]:
         """The token ids."""
-        return splitting.encode(self._meter, _checks.text(text))
+        return splitting.encode(self._meter, checks.text(text))
 
     @timed
     def decode(self, ids: Iterable[int]) -> str:
         """The tokenizer's own decoding, which can be lossy. To cut a text, use `truncate`."""
         checked = [
-            token if type(token) is int else _checks.integer(token, "Each of ids")
-            for token in _checks.items(ids, "ids")
+            token if type(token) is int else checks.integer(token, "Each of ids")
+            for token in checks.items(ids, "ids")
         ]
         try:
             return self._meter.engine.decode(checked)
@@ -201,12 +203,12 @@ class TextTokenizer:
         >>> tok.split("Hi 🦩")
         ['Hi', ' ', '', '🦩']
         """
-        return list(TokenCollection(self._meter, _checks.text(text)))
+        return list(TokenCollection(self._meter, checks.text(text)))
 
     @timed
     def split_and_slice(self, text: str | None) -> TokenCollection:
         """The pieces of `split` as a sequence that makes them on demand."""
-        return TokenCollection(self._meter, _checks.text(text))
+        return TokenCollection(self._meter, checks.text(text))
 
     @timed
     def truncate(
@@ -226,11 +228,11 @@ class TextTokenizer:
         A negative `max_tokens` removes that many tokens, like a negative slice. So clamp a
         computed budget: `max(0, window - used)`.
         """
-        meter, text = self._meter, _checks.text(text)
-        max_tokens = _checks.integer(max_tokens, "max_tokens")
-        _checks.choice(keep, "keep", KEEPS)
-        _checks.string(marker, "marker")
-        _checks.choice(boundary, "boundary", BOUNDARIES)
+        meter, text = self._meter, checks.text(text)
+        max_tokens = checks.integer(max_tokens, "max_tokens")
+        checks.choice(keep, "keep", KEEPS)
+        checks.string(marker, "marker")
+        checks.choice(boundary, "boundary", BOUNDARIES)
         room = (
             meter.room(max_tokens) if max_tokens >= 0 else counting.count(meter, text) + max_tokens
         )
@@ -249,14 +251,14 @@ class TextTokenizer:
         >>> [chunk.text for chunk in tok.chunk("It rained. We left.", 4)]
         ['It rained.', ' We left.']
         """
-        text = _checks.text(text)
+        text = checks.text(text)
         chunks = self._chunker(max_tokens, overlap, boundary).chunks(text)
-        return _timing.timed_iteration(chunks, "chunk", text, self._slow_seconds)
+        return timing.timed_iteration(chunks, "chunk", text, self._slow_seconds)
 
     def _chunker(self, max_tokens: int, overlap: int, boundary: Boundary) -> Chunker:
-        max_tokens = _checks.integer(max_tokens, "max_tokens", 0)
-        overlap = _checks.integer(overlap, "overlap", 0)
-        _checks.choice(boundary, "boundary", BOUNDARIES)
+        max_tokens = checks.integer(max_tokens, "max_tokens", 0)
+        overlap = checks.integer(overlap, "overlap", 0)
+        checks.choice(boundary, "boundary", BOUNDARIES)
         if max_tokens <= self._meter.overhead:
             raise BudgetError(self._meter.overhead + 1, max_tokens, "a chunk (see max_tokens)")
         if overlap >= max_tokens:
@@ -302,12 +304,12 @@ class TextTokenizer:
         return self._fit(obj, max_tokens, truncate_order, rules, render).value
 
     def _fit(self, obj: Any, max_tokens: int, order: Any, rules: Any, render: Any) -> Fit:
-        from ._structures.fields import fit
+        from ._fields.sharing import fit
 
         if not isinstance(obj, Mapping):
-            raise _checks.wrong_type("obj", "a dict", obj)
-        max_tokens = _checks.integer(max_tokens, "max_tokens", 0)
-        return fit(self._meter, obj, max_tokens, order, rules, _checks.function(render, "render"))
+            raise checks.wrong_type("obj", "a dict", obj)
+        max_tokens = checks.integer(max_tokens, "max_tokens", 0)
+        return fit(self._meter, obj, max_tokens, order, rules, checks.function(render, "render"))
 
     @timed
     def truncate_json(
@@ -320,15 +322,15 @@ class TextTokenizer:
 
         `pin` lists keys or paths that stay whole. `marks=False` leaves cuts unmarked.
         """
-        from ._structures.json_shrinking import truncate_json
+        from ._json.shrinking import truncate_json
 
-        max_tokens = _checks.integer(max_tokens, "max_tokens", 0)
-        paths = [p if isinstance(p, (list, tuple)) else (p,) for p in _checks.items(pin, "pin")]
+        max_tokens = checks.integer(max_tokens, "max_tokens", 0)
+        paths = [p if isinstance(p, (list, tuple)) else (p,) for p in checks.items(pin, "pin")]
         for step in (step for path in paths for step in path):
             if not (step is None or isinstance(step, (str, int, float))):
-                raise _checks.wrong_type("Each step of pin", "a key or an index", step)
+                raise checks.wrong_type("Each step of pin", "a key or an index", step)
         return truncate_json(
-            self._meter, data, max_tokens, paths, marks=_checks.flag(marks, "marks")
+            self._meter, data, max_tokens, paths, marks=checks.flag(marks, "marks")
         )
 
     @timed
@@ -348,7 +350,7 @@ class TextTokenizer:
         Plain messages are exact. Tools, calls and images are estimates that aim high.
         """
         request = self._request(model, tools=tools, system=system)
-        return request.count(list(_checks.items(messages, "messages")))
+        return request.count(list(checks.items(messages, "messages")))
 
     @timed
     def truncate_messages(
@@ -369,18 +371,18 @@ class TextTokenizer:
         call goes only with its results. `counter` replaces local counting, and `step_tokens` moves
         the cut in steps of about that size, to keep a provider's prompt cache warm.
         """
-        _checks.function(counter, "counter")
+        checks.function(counter, "counter")
         return self._request(model, tools=tools, system=system, counter=counter).trim(
-            list(_checks.items(messages, "messages")),
-            _checks.integer(max_tokens, "max_tokens", 0),
-            _checks.optional_integer(step_tokens, "step_tokens"),
-            drop_thinking=_checks.flag(drop_thinking, "drop_thinking"),
+            list(checks.items(messages, "messages")),
+            checks.integer(max_tokens, "max_tokens", 0),
+            checks.optional_integer(step_tokens, "step_tokens"),
+            drop_thinking=checks.flag(drop_thinking, "drop_thinking"),
         )
 
     def _request(self, model: str | None, **parts: Any) -> Request:
         from ._chat.request import Request
 
-        model = self._model if model is None else _names.model_name(_checks.string(model, "model"))
+        model = self._model if model is None else _names.model_name(checks.string(model, "model"))
         meter = Meter(self._meter.engine, self._options.max_run_chars, add_special_tokens=False)
         return Request(meter, lambda: self._template_meter, model=model, **parts)
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from .._structures import json_values
+from .._json import json_values
 from .._text import counting
 from .._text.meter import Meter
 from . import images, models

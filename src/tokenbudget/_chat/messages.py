@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
 
-from .._structures import json_values
+from .._json import json_values
 from .records import Path, get, is_record, plain
 
 SYSTEM_ROLES = ("system", "developer")

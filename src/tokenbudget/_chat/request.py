@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from .. import _checks
+from .._support import checks
 from .._text.meter import Meter
 from . import tools as tool_definitions
 from . import trimming
@@ -32,8 +32,8 @@ class Request:
         if counter is not None and (tools is not None or system is not None):
             raise ValueError("counter covers the whole request, so leave out tools and system.")
         if not (system is None or isinstance(system, (str, list, tuple))):
-            raise _checks.wrong_type("system", "a str or a list of blocks", system)
-        listed = [] if tools is None else list(_checks.items(tools, "tools"))
+            raise checks.wrong_type("system", "a str or a list of blocks", system)
+        listed = [] if tools is None else list(checks.items(tools, "tools"))
         definitions = tool_definitions.as_dicts(listed)
         self._meter = meter
         self._counter = counter
@@ -47,7 +47,7 @@ class Request:
         if self._counter is None:
             return self._count([*self._system, *messages])
         tokens = self._counter([message.raw for message in messages])
-        return _checks.integer(tokens, "What counter returns", 0)
+        return checks.integer(tokens, "What counter returns", 0)
 
     def count(self, raw: Sequence[Any]) -> int:
         return self._measure([Message(m, f"messages[{index}]") for index, m in enumerate(raw)])

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from .._errors import BudgetError
-from .._lazy import cached_property
-from .._structures import json_values
-from .._structures.json_outline import ELLIPSIS, Outline
-from .._structures.json_shrinking import shrink
-from .._structures.search import largest_fitting
+from .._json import json_values
+from .._json.outline import ELLIPSIS, Outline
+from .._json.shrinking import shrink
+from .._support.lazy import cached_property
+from .._support.search import largest_fitting
 from .._text import counting
 from .._text.meter import Meter
 from .._text.truncating import truncate

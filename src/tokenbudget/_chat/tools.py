@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._structures import json_values
+from .._json import json_values
 from .records import plain
 
 _MAX_DEPTH = 32

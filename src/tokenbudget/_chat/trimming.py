@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
-from .._structures.search import largest_fitting
+from .._support.search import largest_fitting
 from .._text.meter import Meter
 from .messages import THINKING_BLOCKS, Message
 from .records import get, replaced

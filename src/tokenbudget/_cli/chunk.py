@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import argparse
 
-from .._escaping import json_text
+from .._support.escaping import json_text
 from .._text.boundaries import BOUNDARIES
 from . import inputs, options, terminal
 

@@ -9,7 +9,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from .._escaping import cell, json_text, visible
+from .._support.escaping import cell, json_text, visible
 from . import inputs, options, terminal
 
 if TYPE_CHECKING:

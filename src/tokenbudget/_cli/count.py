@@ -10,9 +10,9 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from .._escaping import json_text, visible
+from .._io.files import BinaryFileError
+from .._support.escaping import json_text, visible
 from .._text import counting
-from .._text.files import BinaryFileError
 from .._tokenizer import TextTokenizer
 from . import inputs, options, terminal
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import IO
 
-from .._text import files
+from .._io import files
 from .terminal import Progress
 
 STDIN = "-"

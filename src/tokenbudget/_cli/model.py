@@ -6,7 +6,7 @@ import argparse
 import re
 from typing import Any
 
-from .._escaping import json_text, visible
+from .._support.escaping import json_text, visible
 
 
 def _memory(text: str) -> int:

@@ -6,8 +6,8 @@ import argparse
 import os
 from collections.abc import Callable
 
+from .._io import files
 from .._loading import DEFAULT, get_tokenizer
-from .._text import files
 from .._tokenizer import TextTokenizer
 
 TOKENIZER_HELP = "an encoding, an OpenAI model, a Hub id, a folder or a tokenizer.json"

@@ -9,7 +9,7 @@ import argparse
 import sys
 from itertools import cycle
 
-from .._escaping import visible
+from .._support.escaping import visible
 from . import inputs, options, terminal
 
 # Black on cyan, yellow, green and magenta.

@@ -10,7 +10,7 @@ import time
 from typing import TYPE_CHECKING
 
 from .._errors import TokenBudgetError
-from .._escaping import visible
+from .._support.escaping import visible
 
 if TYPE_CHECKING:
     import rich.console

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import argparse
 
-from .._escaping import visible
+from .._support.escaping import visible
 from . import options, terminal
 
 _NUMBERS = {

@@ -10,7 +10,7 @@ import sys
 from contextlib import closing
 from functools import partial
 
-from .._escaping import visible
+from .._support.escaping import visible
 from .._text import excerpts
 from .._text.boundaries import BOUNDARIES
 from .._text.truncating import KEEPS

@@ -9,7 +9,7 @@ from array import array
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from .._lazy import cached_property
+from .._support.lazy import cached_property
 
 if TYPE_CHECKING:
     from splintr import AnyTokenizer

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 
 from .._errors import TokenizerLoadError, summary
-from .._lazy import cached_property
+from .._support.lazy import cached_property
 from .accelerator import Accelerator
 from .base import Engine, mend
 from .byte_engine import ByteEngine

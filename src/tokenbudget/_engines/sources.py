@@ -5,8 +5,8 @@ from __future__ import annotations
 import copy
 from typing import Any, Literal, NamedTuple
 
-from .._checks import wrong_type
-from .._once import OnceTable
+from .._support.checks import wrong_type
+from .._support.once import OnceTable
 from .base import Engine
 
 _already_read: OnceTable[Serialised] = OnceTable()
@@ -21,7 +21,7 @@ class Named(NamedTuple):
 
     def build(self, *, accelerate: bool, parse_special: bool) -> Engine:
         if self.kind == "encoding":
-            from .openai import load_encoding
+            from .openai.encodings import load_encoding
 
             return load_encoding(self.name, accelerate=accelerate, parse_special=parse_special)
         if self.kind == "bundled":
@@ -33,12 +33,12 @@ class Named(NamedTuple):
         return source.build(accelerate=accelerate, parse_special=parse_special)
 
     def _read(self) -> Serialised:
-        from . import hub
+        from .huggingface import loading
 
         if self.kind == "file":
-            return Serialised(self.name, hub.read_file(self.name))
-        pretrained = hub.load_pretrained(self.name, self.revision)
-        return Serialised(self.name, hub.serialise(pretrained), pretrained)
+            return Serialised(self.name, loading.read_file(self.name))
+        pretrained = loading.load_pretrained(self.name, self.revision)
+        return Serialised(self.name, loading.serialise(pretrained), pretrained)
 
 
 class Serialised(NamedTuple):
@@ -47,7 +47,7 @@ class Serialised(NamedTuple):
     pretrained: Any = None
 
     def build(self, *, accelerate: bool, parse_special: bool) -> Engine:
-        from .huggingface import HuggingFaceEngine
+        from .huggingface.engine import HuggingFaceEngine
 
         return HuggingFaceEngine(
             self.json,
@@ -63,7 +63,7 @@ class Tiktoken(NamedTuple):
     encoding: Any
 
     def build(self, *, accelerate: bool, parse_special: bool) -> Engine:
-        from .openai import adapt_encoding
+        from .openai.encodings import adapt_encoding
 
         return adapt_encoding(self.encoding, accelerate=accelerate, parse_special=parse_special)
 
@@ -76,7 +76,7 @@ def from_object(tokenizer: Any) -> Source:
     classes = {(cls.__module__.partition(".")[0], cls.__name__) for cls in type(tokenizer).__mro__}
     if ("tiktoken", "Encoding") in classes:
         return Tiktoken(tokenizer.name, tokenizer)
-    from .hub import serialise
+    from .huggingface.loading import serialise
 
     if ("transformers", "PreTrainedTokenizerBase") in classes:
         name = tokenizer.name_or_path or type(tokenizer).__name__

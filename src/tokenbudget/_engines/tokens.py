@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from typing import Protocol
 
-from .._lazy import cached_property
+from .._support.lazy import cached_property
 
 Span = tuple[int, int]
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import IO
 
-from . import files
+from .._io import files
 from .boundaries import CONTEXT_CHARS
 from .meter import Meter
 from .sides import Head, Side, Tail

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, pairwise
 from typing import overload
 
-from .. import _checks
+from .._support import checks
 from .meter import Meter
 
 # Small windows keep a single look-up cheap.
@@ -72,8 +72,8 @@ class TokenCollection(Sequence[str]):
 
     def slice(self, start: int, end: int | None = None) -> list[str]:
         """The pieces from `start` up to `end`, which clamp as in a list slice."""
-        stop = None if end is None else _checks.integer(end, "end")
-        return self[_checks.integer(start, "start") : stop]
+        stop = None if end is None else checks.integer(end, "end")
+        return self[checks.integer(start, "start") : stop]
 
     def _piece(self, index: int) -> str:
         return self._text[self._end(index - 1) : self._end(index)]

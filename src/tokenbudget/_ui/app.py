@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import TokenBudgetError, missing_extra
-from .._storage.disk import write_atomically
+from .._io.disk import write_atomically
 from ..compare import update_leaderboard
 from ..compare._comparison import OFFLINE, standard_sample
 from ..compare._leaderboard import read_leaderboard

@@ -5,8 +5,8 @@ from __future__ import annotations
 import html
 from collections.abc import Iterable, Sequence
 
-from .._escaping import visible
 from .._loading import get_tokenizer
+from .._support.escaping import visible
 from ..compare import Comparison, compare
 
 MAX_CHARS = 1_000_000

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from importlib.resources import files
 
-from .. import _checks
 from .._errors import TokenBudgetError
 from .._loading import get_tokenizer
+from .._support import checks
 
 Names = Iterable[str | os.PathLike[str]]
 
@@ -54,9 +54,9 @@ def compare(
     [('gpt-4o', 5), ('gpt-4', 7)]
     """
     text = standard_sample() if text is None else text
-    given = [text] if isinstance(text, str) else _checks.items(text, "text")
-    texts = [_checks.text(each) for each in given]
-    names = OFFLINE if tokenizers is None else _checks.items(tokenizers, "tokenizers")
+    given = [text] if isinstance(text, str) else checks.items(text, "text")
+    texts = [checks.text(each) for each in given]
+    names = OFFLINE if tokenizers is None else checks.items(tokenizers, "tokenizers")
     words = sum(1 for each in texts for _ in re.finditer(r"\S+", each))
     rows = [_measure(name, texts, words) for name in dict.fromkeys(names)]
     rows.sort(key=lambda row: (row.tokens is None, row.tokens or 0))

@@ -7,8 +7,8 @@ import re
 from datetime import datetime, timezone
 from pathlib import Path
 
-from .._storage import disk, hub
-from . import _board
+from .._boards import sheet
+from .._io import disk, hub
 from ._comparison import Comparison, Names, compare
 
 _MAX_BYTES = 10_000_000
@@ -52,10 +52,10 @@ def _store(path: str) -> _OnDisk | _OnHub:
     return _OnHub(path) if path.startswith("hf:") else _OnDisk(path)
 
 
-def _parse(data: bytes, name: str) -> _board.Board:
+def _parse(data: bytes, name: str) -> sheet.Board:
     if len(data) > _MAX_BYTES:
         raise ValueError(f"{name} is over the 10 MB limit for a leaderboard.")
-    return _board.parse(data, name)
+    return sheet.parse(data, name)
 
 
 def _merged(data: bytes, name: str, rows: list[Comparison]) -> bytes:
@@ -67,7 +67,7 @@ def _merged(data: bytes, name: str, rows: list[Comparison]) -> bytes:
     return board.dump()
 
 
-def read_leaderboard(path: str) -> _board.Board:
+def read_leaderboard(path: str) -> sheet.Board:
     return _parse(_store(path).read(), path)
 
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .. import _checks
 from .._errors import BudgetError
+from .._support import checks
 from . import _fragments, _schema
 from ._automaton import compile_pattern
 from ._grammar import Grammar
@@ -52,9 +52,7 @@ class _Processor:
         transformers' batch: prompts, padding and all.
         """
         if getattr(scores, "ndim", None) not in (1, 2) or "float" not in str(scores.dtype):
-            raise _checks.wrong_type(
-                "scores", "a 1-D or 2-D NumPy or torch array of floats", scores
-            )
+            raise checks.wrong_type("scores", "a 1-D or 2-D NumPy or torch array of floats", scores)
         if scores.shape[-1] < self._vocabulary.width:
             needed = self._vocabulary.width
             raise ValueError(
@@ -126,7 +124,7 @@ class _Processor:
 
 class _BudgetedProcessor(_Processor):
     def __init__(self, pattern: str, name: str, tokenizer: Any, max_tokens: int | None) -> None:
-        max_tokens = _checks.optional_integer(max_tokens, "max_tokens")
+        max_tokens = checks.optional_integer(max_tokens, "max_tokens")
         vocabulary = vocabulary_of(tokenizer)
         automaton = compile_pattern(pattern, vocabulary, name)
         if max_tokens is not None and max_tokens < automaton.shortest:
@@ -143,7 +141,7 @@ class RegexLogitsProcessor(_BudgetedProcessor):
     """
 
     def __init__(self, pattern: str, tokenizer: Any, *, max_tokens: int | None = None) -> None:
-        whole = "".join(_fragments.unanchored(_checks.string(pattern, "pattern")))
+        whole = "".join(_fragments.unanchored(checks.string(pattern, "pattern")))
         super().__init__(whole, "pattern", tokenizer, max_tokens)
 
 
@@ -163,7 +161,7 @@ class JSONLogitsProcessor(_BudgetedProcessor):
         whitespace_pattern: str | None = None,
     ) -> None:
         if whitespace_pattern is not None:
-            _checks.string(whitespace_pattern, "whitespace_pattern")
+            checks.string(whitespace_pattern, "whitespace_pattern")
         super().__init__(
             _schema.to_regex(schema, whitespace_pattern), "schema", tokenizer, max_tokens
         )
@@ -174,4 +172,4 @@ class CFGLogitsProcessor(_Processor):
 
     def __init__(self, grammar: str, tokenizer: Any) -> None:
         vocabulary = vocabulary_of(tokenizer)
-        super().__init__(Grammar(_checks.string(grammar, "grammar"), vocabulary), vocabulary, None)
+        super().__init__(Grammar(checks.string(grammar, "grammar"), vocabulary), vocabulary, None)

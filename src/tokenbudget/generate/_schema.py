@@ -15,9 +15,9 @@ from typing import Any
 
 from outlines_core.json_schema import build_regex_from_schema
 
-from .._checks import wrong_type
 from .._errors import summary
-from .._structures import json_values
+from .._json import json_values
+from .._support.checks import wrong_type
 from . import _fragments
 from ._keywords import (
     KEYWORDS,

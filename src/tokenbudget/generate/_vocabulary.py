@@ -7,10 +7,10 @@ import json
 import weakref
 from typing import Any
 
-from .._checks import wrong_type
-from .._engines import hub
-from .._engines.pipeline import BYTE_FALLBACK, Pipeline
-from .._lazy import cached_property
+from .._engines.huggingface import loading
+from .._engines.huggingface.pipeline import BYTE_FALLBACK, Pipeline
+from .._support.checks import wrong_type
+from .._support.lazy import cached_property
 from .._tokenizer import TextTokenizer
 
 # Byte-level vocabularies spell printable bytes as themselves, and the rest from U+0100 on.
@@ -26,7 +26,7 @@ class Vocabulary:
     """Added and unknown tokens have no bytes here, so they are never generated."""
 
     def __init__(self, tokenizer: Any) -> None:
-        pipeline = Pipeline(json.loads(hub.serialise(tokenizer)), parse_special=True)
+        pipeline = Pipeline(json.loads(loading.serialise(tokenizer)), parse_special=True)
         model = pipeline.model
         if model["type"] == "Unigram":
             ids = {piece: index for index, (piece, _) in enumerate(model["vocab"])}

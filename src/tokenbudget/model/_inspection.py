@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from .. import _checks
-from .._storage.hub import Repository
+from .._io.hub import Repository
+from .._support import checks
 from . import _config
 from ._safetensors import INDEX, SINGLE, Read, Tensor, read_json, read_tensors
 
@@ -29,7 +29,7 @@ class ModelInfo:
 
     def tokens_in_memory(self, memory_bytes: int) -> int | None:
         """How many tokens of KV cache fit beside the weights, over all sequences."""
-        spare = _checks.integer(memory_bytes, "memory_bytes", 0) - self.weight_bytes
+        spare = checks.integer(memory_bytes, "memory_bytes", 0) - self.weight_bytes
         return None if not self.kv_bytes_per_token else max(spare, 0) // self.kv_bytes_per_token
 
 
@@ -40,7 +40,7 @@ def inspect_model(model: str | os.PathLike[str], *, revision: str | None = None)
     that can't be reached.
     """
     if not isinstance(model, (str, os.PathLike)):
-        raise _checks.wrong_type("model", "a str or a Path", model)
+        raise checks.wrong_type("model", "a str or a Path", model)
     read, candidates = _locate(model, revision)
     found = (read_tensors(read, file) for file in candidates)
     tensors = next((tensors for tensors in found if tensors is not None), None)

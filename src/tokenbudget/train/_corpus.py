@@ -9,8 +9,9 @@ from pathlib import Path
 
 from .._engines import patterns
 from .._engines.seams import Seams, pairs_in
+from .._io import files
 from .._options import MAX_RUN_CHARS
-from .._text import counting, files, streams
+from .._text import counting, streams
 from ._word_counts import PATTERN
 
 _BLOCK_CHARS = 4096

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import _checks
+from .._io.disk import write_atomically
+from .._io.files import check_encoding
 from .._loading import get_tokenizer
-from .._storage.disk import write_atomically
-from .._text.files import check_encoding
+from .._support import checks
 from .._tokenizer import TextTokenizer
 from ._corpus import Corpus
 from ._word_counts import WordCounter
@@ -65,17 +65,17 @@ def train(
     """
     from . import _bpe
 
-    paths = [Path(path) for path in _checks.items(input_files, "input_files")]
+    paths = [Path(path) for path in checks.items(input_files, "input_files")]
     output = _check_output(Path(output_file), paths)
-    given = _checks.items(special_tokens, "special_tokens")
-    specials = list(dict.fromkeys(_checks.string(token, "Each special token") for token in given))
+    given = checks.items(special_tokens, "special_tokens")
+    specials = list(dict.fromkeys(checks.string(token, "Each special token") for token in given))
     _bpe.check_special_tokens(specials)
     merges = _merges(max_vocabulary, max_iterations, _BYTES + len(specials))
-    merge_threshold = _checks.integer(merge_threshold, "merge_threshold", 0)
-    chunk_size = _checks.integer(chunk_size, "chunk_size", 1)
+    merge_threshold = checks.integer(merge_threshold, "merge_threshold", 0)
+    chunk_size = checks.integer(chunk_size, "chunk_size", 1)
 
     corpus = Corpus(
-        paths, specials, check_encoding(encoding), _checks.function(progress, "progress")
+        paths, specials, check_encoding(encoding), checks.function(progress, "progress")
     )
     folder = output.with_name(f"{output.name}.cache") if cache_dir is None else Path(cache_dir)
     words = WordCounter(folder)
@@ -99,10 +99,10 @@ def train(
 
 
 def _merges(max_vocabulary: int, max_iterations: int | None, fixed: int) -> int:
-    merges = _checks.integer(max_vocabulary, "max_vocabulary", fixed) - fixed
+    merges = checks.integer(max_vocabulary, "max_vocabulary", fixed) - fixed
     if max_vocabulary > _LARGEST_VOCABULARY:
         raise ValueError(f"max_vocabulary must be at most {_LARGEST_VOCABULARY:,}.")
-    limit = _checks.optional_integer(max_iterations, "max_iterations")
+    limit = checks.optional_integer(max_iterations, "max_iterations")
     return merges if limit is None else min(merges, limit)
 
 

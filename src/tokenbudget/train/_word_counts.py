@@ -9,9 +9,9 @@ from pathlib import Path
 
 import regex
 
-from .. import _log
 from .._engines import patterns
-from .._storage.disk import write_atomically
+from .._io.disk import write_atomically
+from .._support import log
 
 PATTERN = patterns.LLAMA3
 FORMAT = 1
@@ -63,7 +63,7 @@ class WordCounter:
                     return Counter(words)
         if not self._warned:
             self._warned = True
-            _log.warn(
+            log.warn(
                 "The cache in %s is from other input or settings, or damaged. "
                 "Chunks that differ are counted again.",
                 self._folder,

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .._errors import BudgetError
+from .._support.search import largest_fitting
 from .._text import counting
 from .._text.meter import Meter
 from . import json_values
-from .json_order import pin_trie
-from .json_outline import Outline
-from .search import largest_fitting
+from .order import pin_trie
+from .outline import Outline
 
 # Past this much pinned JSON, an error gives a lower bound instead of reading the rest.
 _EXACT_NEED_CHARS = 1_000_000

@@ -7,8 +7,8 @@ import io
 import re
 from dataclasses import dataclass, field
 
-from .._escaping import cell
-from .._text import files
+from .._io import files
+from .._support.escaping import cell
 
 COLUMNS = ("Model ID", "Token Count", "Vocab Size", "Tokens/Word", "Chars/Token", "Timestamp")
 

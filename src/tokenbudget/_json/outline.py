@@ -10,9 +10,9 @@ from operator import attrgetter
 from typing import Any
 
 from .._text import graphemes
-from . import json_order, json_values
-from .json_order import WHOLE, Pins, Step, is_long_string
+from . import json_values, order
 from .json_values import CONTAINERS, MAX_DEPTH
+from .order import WHOLE, Pins, Step, is_long_string
 
 ELLIPSIS = "…"
 
@@ -139,7 +139,7 @@ class Outline:
                 node.label += json_values.scalar(value)
         except (TypeError, ValueError):
             raise json_values.fault_in(self._root.step.value, self._name) from None
-        for queue in json_order.queues(value, pins, nested=node.parent is not None):
+        for queue in order.queues(value, pins, nested=node.parent is not None):
             self._offer(node, queue)
 
     def _check_nesting(self, node: _Node) -> None:

@@ -10,13 +10,13 @@ from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from .. import _checks
 from .._errors import BudgetError
+from .._support import checks
+from .._support.search import largest_fitting
 from .._text import counting
 from .._text.meter import Meter
 from .cutters import Cut, Cutter, ListCutter, at_least, cutter_for
 from .rules import FieldFit, Fit, Rule
-from .search import largest_fitting
 
 Render = Callable[[dict[Any, Any]], str]
 
@@ -119,7 +119,7 @@ class _Prompt:
             )
         else:
             value = {key: cut.value for key, cut in cuts.items()}
-            text = _checks.string(self._render(value), "What render returns")
+            text = checks.string(self._render(value), "What render returns")
             tokens = counting.count(self._meter, text)
         return _Draft(cuts, text, tokens + self._meter.overhead)
 
@@ -224,12 +224,12 @@ def _tiers(obj: Mapping[Any, Any], order: Iterable[Any] | None) -> list[list[Any
         return [list(obj)]
     tiers = []
     seen: set[Any] = set()
-    for entry in [*_checks.items(order, "truncate_order"), *obj]:
+    for entry in [*checks.items(order, "truncate_order"), *obj]:
         is_key = _is_hashable(entry) and entry in obj
         tier = entry if not is_key and isinstance(entry, (list, tuple, set)) else [entry]
         for key in tier:
             if not _is_hashable(key):
-                raise _checks.wrong_type("A key in truncate_order", "hashable", key)
+                raise checks.wrong_type("A key in truncate_order", "hashable", key)
             if key not in obj:
                 raise ValueError(f"truncate_order names {key!r}, which is not a key of obj.")
         tiers.append([key for key in dict.fromkeys(tier) if key not in seen])
@@ -249,10 +249,10 @@ def _check_rules(obj: Mapping[Any, Any], rules: Mapping[Any, Rule] | None) -> Ma
     if rules is None:
         return {}
     if not isinstance(rules, Mapping):
-        raise _checks.wrong_type("rules", "a dict of Rule", rules)
+        raise checks.wrong_type("rules", "a dict of Rule", rules)
     for key, rule in rules.items():
         if key not in obj:
             raise ValueError(f"rules names {key!r}, which is not a key of obj.")
         if not isinstance(rule, Rule):
-            raise _checks.wrong_type(f"rules[{key!r}]", "a Rule", rule)
+            raise checks.wrong_type(f"rules[{key!r}]", "a Rule", rule)
     return rules

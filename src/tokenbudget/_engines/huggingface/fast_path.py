@@ -9,8 +9,8 @@ from functools import cache, partial
 from itertools import groupby, pairwise
 from typing import TYPE_CHECKING
 
-from . import accelerator
-from .accelerator import Accelerator
+from .. import accelerator
+from ..accelerator import Accelerator
 from .pipeline import BYTE_FALLBACK, Pipeline, Step, kinds
 
 if TYPE_CHECKING:

@@ -6,17 +6,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from . import patterns
-from .seams import (
-    CANDIDATES,
-    LINE_STARTS,
-    SOLID,
-    SPACES,
-    WHITESPACE,
-    Rule,
-    Seams,
-    pairs_in,
-)
+from .. import patterns
+from ..seams import CANDIDATES, LINE_STARTS, SOLID, SPACES, WHITESPACE, Rule, Seams, pairs_in
 
 Step = dict[str, Any]
 

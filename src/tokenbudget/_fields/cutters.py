@@ -7,14 +7,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from .._lazy import cached_property
+from .._json import json_values
+from .._json.order import RECORD_KEYS
+from .._json.outline import Outline
+from .._json.shrinking import Shrinker
+from .._support.lazy import cached_property
 from .._text import counting
 from .._text.meter import Meter
 from .._text.truncating import truncate
-from . import json_values
-from .json_order import RECORD_KEYS
-from .json_outline import Outline
-from .json_shrinking import Shrinker
 from .rules import Rule
 
 _LIGHT_CHARS = 16_000

@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .._errors import TokenizerLoadError, summary
-from . import accelerator, patterns
-from .base import Engine, mend
-from .bundled import BundledCodec
-from .byte_engine import ByteEngine, Codec
-from .seams import Seams, pairs_in
+from ..._errors import TokenizerLoadError, summary
+from .. import accelerator, patterns
+from ..base import Engine, mend
+from ..bundled import BundledCodec
+from ..byte_engine import ByteEngine, Codec
+from ..seams import Seams, pairs_in
 
 if TYPE_CHECKING:
     from tiktoken import Encoding

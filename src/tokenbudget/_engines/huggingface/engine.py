@@ -7,11 +7,11 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from .._errors import InputTooLargeError, TokenizerLoadError, missing_extra, summary
-from .base import Engine, mend
+from ..._errors import InputTooLargeError, TokenizerLoadError, missing_extra, summary
+from ..base import Engine, mend
+from ..tokens import ByteTokens, Tokens
+from .fast_path import make_twin
 from .pipeline import Pipeline
-from .tokens import ByteTokens, Tokens
-from .twin import make_twin
 
 if TYPE_CHECKING:
     from tokenizers import Encoding, Tokenizer

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from .. import _checks
+from .._support import checks
 from .._text.boundaries import BOUNDARIES, Boundary
 from .._text.truncating import KEEPS, Keep
 
@@ -27,13 +27,13 @@ class Rule:
     whole_items: bool = False
 
     def __post_init__(self) -> None:
-        _checks.choice(self.keep, "keep", KEEPS)
-        _checks.string(self.marker, "marker")
-        _checks.choice(self.boundary, "boundary", BOUNDARIES)
-        _checks.integer(self.min_tokens, "min_tokens", 0)
-        _checks.optional_integer(self.max_tokens, "max_tokens")
-        _checks.flag(self.pinned, "pinned")
-        _checks.flag(self.whole_items, "whole_items")
+        checks.choice(self.keep, "keep", KEEPS)
+        checks.string(self.marker, "marker")
+        checks.choice(self.boundary, "boundary", BOUNDARIES)
+        checks.integer(self.min_tokens, "min_tokens", 0)
+        checks.optional_integer(self.max_tokens, "max_tokens")
+        checks.flag(self.pinned, "pinned")
+        checks.flag(self.whole_items, "whole_items")
         if self.max_tokens is not None and self.pinned:
             raise ValueError("A pinned field is never cut, so it can't have max_tokens.")
         if self.max_tokens is not None and self.min_tokens > self.max_tokens:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from .._errors import TokenizerLoadError, UnknownTokenizerError, missing_extra, summary
+from ..._errors import TokenizerLoadError, UnknownTokenizerError, missing_extra, summary
 
 
 def read_file(path: str) -> str:

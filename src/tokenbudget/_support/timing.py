@@ -7,7 +7,7 @@ from functools import wraps
 from time import perf_counter
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
-from . import _log
+from . import log
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -25,7 +25,7 @@ def report(method: str, seconds: float, argument: object) -> None:
         size = f"{len(argument):,} {'characters' if isinstance(argument, str) else 'items'}"
     else:
         size = _file_size(argument)
-    _log.warn("Slow call: %s took %.0f ms on %s.", method, seconds * 1000, size)
+    log.warn("Slow call: %s took %.0f ms on %s.", method, seconds * 1000, size)
 
 
 def _file_size(argument: Any) -> str:

@@ -10,8 +10,8 @@ from collections.abc import Callable, Generator, Iterator
 from itertools import chain
 from typing import IO, Any
 
-from .. import _checks, _log
 from .._errors import TokenBudgetError
+from .._support import checks, log
 
 File = str | os.PathLike[str] | IO[str] | IO[bytes]
 Pieces = Generator[str, None, None]
@@ -38,7 +38,7 @@ class BinaryFileError(TokenBudgetError, ValueError):
 
 def check_encoding(encoding: str | None) -> str | None:
     if encoding is not None:
-        _checks.string(encoding, "encoding")
+        checks.string(encoding, "encoding")
         try:
             io.TextIOWrapper(io.BytesIO(), encoding)
         except LookupError:
@@ -76,7 +76,7 @@ def read_text(
             )
         return
     if not hasattr(file, "read"):
-        raise _checks.wrong_type("file", "a path or an open file", file)
+        raise checks.wrong_type("file", "a path or an open file", file)
     blocks = _blocks(file, on_read)
     head = next(blocks, b"")
     if isinstance(head, str):
@@ -146,7 +146,7 @@ def decode(
                 at = offset - len(error.object) + error.start
             if not lenient or codec != "utf-8":
                 raise ValueError(f"{name}: not valid {codec} at byte offset {at}") from error
-            _log.warn(
+            log.warn(
                 "%s: not UTF-8 at byte offset %d, so such bytes are read as Windows-1252. "
                 "Name another with --encoding (in Python, encoding=).",
                 name,

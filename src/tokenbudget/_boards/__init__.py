@@ -1,0 +1,1 @@
+"""The leaderboard, which `compare` and the web page share."""

@@ -1,0 +1,1 @@
+"""Shares a budget among the fields of a prompt."""

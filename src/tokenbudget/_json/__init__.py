@@ -1,0 +1,1 @@
+"""Shrinks JSON to a budget."""

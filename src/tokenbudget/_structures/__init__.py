@@ -1,1 +1,0 @@
-"""Budgets over JSON and over the fields of a prompt, built on the text layer alone."""
