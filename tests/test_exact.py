@@ -1,4 +1,4 @@
-"""Promise 1: every count and id equals the reference library's, wherever the windows fall."""
+"""Promise 1: every count and id equals the reference library's, wherever the segments fall."""
 
 import random
 import re
@@ -27,7 +27,7 @@ PLAUSIBLE = [*CODE_POINTS[:0x20000], *CODE_POINTS[0x20000::97], *map(chr, range(
 @pytest.mark.parametrize("parse_special", [False, True])
 @pytest.mark.parametrize("name", zoo.EVERY)
 @given(text=texts.anything, ceiling=st.integers(0, 40))
-def test_ids_and_counts_in_tiny_windows(name, engine, parse_special, text, ceiling):
+def test_ids_and_counts_in_tiny_segments(name, engine, parse_special, text, ceiling):
     tok = zoo.subject(name, engine, 1, parse_special=parse_special)
     ids = zoo.judge(name, parse_special=parse_special)(text)
     assert tok.encode(text) == ids
@@ -73,9 +73,9 @@ def test_real_documents_on_the_pool(name, engine):
 
 @pytest.mark.parametrize("name", [*zoo.HUB, "qwen", "llama3", "llama2", "metaspace", "gemma"])
 def test_the_accelerator_is_what_runs(name):
-    twin = zoo.subject(name)._meter.engine.twin
-    assert twin.takes(texts.PROSE) and twin.takes("Привет, 世界。🦩")
-    assert zoo.subject(name, "reference")._meter.engine.twin is None
+    fast_path = zoo.subject(name)._meter.engine.fast_path
+    assert fast_path.takes(texts.PROSE) and fast_path.takes("Привет, 世界。🦩")
+    assert zoo.subject(name, "reference")._meter.engine.fast_path is None
 
 
 @pytest.mark.parametrize("name", zoo.OPENAI)
@@ -103,8 +103,8 @@ def test_the_accelerator_runs_openai_encodings_and_their_objects(name):
 )
 def test_the_accelerator_on_every_code_point_that_it_takes(name):
     tok, judge = zoo.subject(name), zoo.judge(name)
-    twin = getattr(tok._meter.engine, "twin", None)
-    chars = [char for char in PLAUSIBLE if twin is None or twin.takes(char)]
+    fast_path = getattr(tok._meter.engine, "fast_path", None)
+    chars = [char for char in PLAUSIBLE if fast_path is None or fast_path.takes(char)]
     for at in range(0, len(chars), 2000):
         text = "".join(f"e{char}\u0323a " for char in chars[at : at + 2000])
         assert tok.encode(text) == judge(text)
@@ -181,7 +181,7 @@ def test_any_tiktoken_encoding(pattern, engine, text, budget):
         "cl100k_base", pat_str=pattern, mergeable_ranks=ranks, special_tokens={"<s>": 300}
     )
     tok = TextTokenizer(encoding, engine=engine, parse_special=True)
-    tok._meter.window_chars = 2
+    tok._meter.segment_chars = 2
     ids = encoding.encode(text, allowed_special="all")
     assert tok.encode(text) == ids
     assert "".join(tok.split(text)) == (text if ids else "")
@@ -201,10 +201,10 @@ def test_an_encodings_special_tokens_stay_text_on_the_pool(specials, end):
 
 @pytest.mark.parametrize("name", OPEN_VOCABULARIES)
 @given(text=texts.anything, budget=st.integers(0, 12))
-def test_bundled_vocabularies_in_tiny_windows(name, text, budget):
+def test_bundled_vocabularies_in_tiny_segments(name, text, budget):
     shared = get_tokenizer(name)
     tok = TextTokenizer._from_source(shared._source, None, shared._options)
-    tok._meter.window_chars = 1
+    tok._meter.segment_chars = 1
     native = shared._meter.engine.codec._accelerator.native
 
     def whole(text):

@@ -51,7 +51,7 @@ def test_open_files_stay_open_and_options_are_opens(tok, tmp_path):
 
 
 @pytest.mark.parametrize("block", [4, 5, 65536])
-def test_other_bytes_are_windows_1252_with_one_warning(tok, caplog, monkeypatch, block):
+def test_other_bytes_are_segments_1252_with_one_warning(tok, caplog, monkeypatch, block):
     monkeypatch.setattr(files, "BLOCK_BYTES", block)
     data = "\ufeffé: ".encode() + "café “naïve” …é".encode("cp1252")
     assert tok.count_file(io.BytesIO(data)) == count("é: café “naïve” …é")
@@ -77,7 +77,7 @@ def test_a_ceiling_stops_the_reading(tok):
 def test_a_file_is_never_held_whole(tmp_path):
     (path := tmp_path / "large").write_text(texts.PROSE * 100, encoding="utf-8")
     tok, recorder = zoo.recorded()
-    tok._meter.window_chars = 20_000
+    tok._meter.segment_chars = 20_000
     tracemalloc.start()
     tok.count_file(path)
     peak = tracemalloc.get_traced_memory()[1]

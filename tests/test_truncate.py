@@ -91,7 +91,7 @@ def test_hostile_inputs_at_every_budget(name, engine, text):
             assert_is_cut_from(text, result, keep, "")
 
 
-def test_no_token_is_lost_at_a_window_edge(engine):
+def test_no_token_is_lost_at_a_segment_edge(engine):
     text = "BEGIN" + " TOKEN" * 1_000_000
     tok = zoo.subject("cl100k_base", engine)
     assert tok.truncate(text, 200_000) == "BEGIN" + " TOKEN" * 199_999

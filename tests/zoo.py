@@ -190,16 +190,16 @@ def counter(name, **options):
 
 
 @cache
-def subject(name, engine="auto", window_chars=None, **options):
-    """A tokenizer of the test's own. Tiny windows put a seam wherever one is allowed."""
+def subject(name, engine="auto", segment_chars=None, **options):
+    """A tokenizer of the test's own. Tiny segments put a seam wherever one is allowed."""
     options |= {"engine": engine, "slow_call_ms": None}
     if name in BUILT:
         tok = TextTokenizer(built(name), **options)
     else:
         shared = get_tokenizer(name, **options)
         tok = TextTokenizer._from_source(shared._source, shared._model, shared._options)
-    if window_chars:
-        tok._meter.window_chars = window_chars
+    if segment_chars:
+        tok._meter.segment_chars = segment_chars
     return tok
 
 

@@ -115,7 +115,7 @@ class TextTokenizer:
         # Timed by hand: for a short text, a decorator would cost as much as the count.
         started = perf_counter()
         meter = self._meter
-        if ceiling is None and type(text) is str and len(text) <= meter.window_chars:
+        if ceiling is None and type(text) is str and len(text) <= meter.segment_chars:
             tokens = meter.engine.count(text) + meter.overhead
         else:
             tokens = counting.count(meter, checks.text(text), self._room(ceiling)) + meter.overhead

@@ -12,7 +12,7 @@ from .tokens import Span, Tokens
 
 
 class Engine(ABC):
-    """A tokenizer for windows of text. Its methods take any `str` and add no special tokens."""
+    """A tokenizer for segments of text. Its methods take any `str` and add no special tokens."""
 
     seams: Seams
     vocab_size: int

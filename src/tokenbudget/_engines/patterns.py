@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .seams import LINE_STARTS, WORD_ENDS, Rule
+from .seams import LINE_STARTS, WORD_ENDS, SeamRule
 
 CL100K = (
     r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
@@ -37,13 +37,13 @@ DEEPSEEK = (
     "|\\s*[\r\n]+|\\s+(?!\\S)|\\s+",
 )
 
-_RULES: dict[tuple[str, ...], tuple[Rule, ...]] = {
+_RULES: dict[tuple[str, ...], tuple[SeamRule, ...]] = {
     **{(p,): WORD_ENDS + LINE_STARTS for p in (CL100K, O200K, TEKKEN, LLAMA3, QWEN2, QWEN35)},
     **{(p,): WORD_ENDS for p in (GPT2, R50K)},
     DEEPSEEK: WORD_ENDS,
 }
 
 
-def rules_for(*patterns: str) -> tuple[Rule, ...]:
+def rules_for(*patterns: str) -> tuple[SeamRule, ...]:
     """The seam rules of patterns applied one after another: none unless they are known."""
     return _RULES.get(patterns, ())

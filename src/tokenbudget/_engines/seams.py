@@ -27,24 +27,24 @@ PUNCTUATION = r"!-&(-.:-@\[-`{-~" "\u201c\u201d\u3001\u3002\u300c\u300d\uff01\uf
 SOLID = LETTER + DIGIT + PUNCTUATION + "'/"
 
 # The characters before a seam, and after it, as the insides of regex classes.
-Rule = tuple[str, str]
+SeamRule = tuple[str, str]
 
 # In each GPT-style pattern, letters, digits and other visible characters are matched by separate
 # alternatives. A match may take one leading character of another class, but never a letter or a
 # digit, and a run of digits takes only a space. So a word or a number ends where its class does.
 # Only whitespace looks ahead, so such a left half splits the same way when it stands alone.
-WORD_ENDS: tuple[Rule, ...] = (
+WORD_ENDS: tuple[SeamRule, ...] = (
     (r"^\s", r" \t"),
     (LETTER, PUNCTUATION + DIGIT + r"/\r\n"),
     (DIGIT, PUNCTUATION + LETTER + r"'/\r\n"),
     (PUNCTUATION + "'/", DIGIT),
 )
 # After GPT-2, patterns take whitespace up to its last newline as one piece, whatever follows.
-LINE_STARTS: tuple[Rule, ...] = ((r"\n", LETTER + DIGIT + PUNCTUATION),)
-SPACES: tuple[Rule, ...] = ((SOLID, " "),)
-WHITESPACE: tuple[Rule, ...] = ((SOLID, r" \t\r\n"),)
+LINE_STARTS: tuple[SeamRule, ...] = ((r"\n", LETTER + DIGIT + PUNCTUATION),)
+SPACES: tuple[SeamRule, ...] = ((SOLID, " "),)
+WHITESPACE: tuple[SeamRule, ...] = ((SOLID, r" \t\r\n"),)
 # Where to look when the vocabulary alone decides.
-CANDIDATES: tuple[Rule, ...] = (*WHITESPACE, *WORD_ENDS[1:], (CJK, CJK))
+CANDIDATES: tuple[SeamRule, ...] = (*WHITESPACE, *WORD_ENDS[1:], (CJK, CJK))
 
 _NEAR_CHARS = 256
 _BLOCK_CHARS = 1 << 17
@@ -54,13 +54,13 @@ class Seams:
     """Finds seams. With no rules there are none, and every text is handled whole.
 
     `veto` gets the two characters around a candidate. `needs_lead` says that the tokenizer treats
-    the start of a text specially, for example by adding a space. A window must then be encoded
+    the start of a text specially, for example by adding a space. A segment must then be encoded
     behind the character before it, and that character's tokens taken off again.
     """
 
     def __init__(
         self,
-        rules: Iterable[Rule] = (),
+        rules: Iterable[SeamRule] = (),
         veto: Callable[[str], bool] | None = None,
         *,
         needs_lead: bool = False,

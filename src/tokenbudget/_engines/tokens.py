@@ -1,4 +1,4 @@
-"""One window's tokens, with positions worked out only when asked for."""
+"""One segment's tokens, with positions worked out only when asked for."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class ByteTokens(Tokens):
         return char_spans(self._text, list(pairwise(accumulate(sizes, initial=0))))
 
     def cut(self, index: int) -> Span:
-        # Cuts usually fall near an end of their window or near each other, so little is decoded.
+        # Cuts usually fall near an end of their segment or near each other, so little is decoded.
         near = min(self._landmarks, key=lambda landmark: abs(landmark - index))
         between = self.ids[near:index] if near <= index else self.ids[index:near]
         whole, split = _measure(self._source.decode_bytes(between))

@@ -95,7 +95,7 @@ class JsonCutter(Cutter):
         return Shrinker(self.meter, Outline(self.value, self.name, pins, parsed=False))
 
     def _measure(self, ceiling: int) -> Cut | None:
-        if json_values.weight(self.value, _LIGHT_CHARS) < _LIGHT_CHARS:
+        if json_values.approximate_chars(self.value, _LIGHT_CHARS) < _LIGHT_CHARS:
             text = json_values.compact(self.value, self.name)
         elif self._shrinker.outline.covers_all(extent := self._shrinker.reach(ceiling)):
             text = self._shrinker.text(extent)

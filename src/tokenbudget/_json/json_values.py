@@ -66,7 +66,7 @@ def escape_surrogates(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def weight(value: Any, cap: int) -> int:
+def approximate_chars(value: Any, cap: int) -> int:
     """About how many characters the value's JSON has, up to `cap`. Its cost follows `cap`."""
     total, pending = 0, [iter((value,))]
     while pending:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from .json_values import CONTAINERS, weight
+from .json_values import CONTAINERS, approximate_chars
 
 #: A trie of the keys and indexes that must stay. `WHOLE` marks a value that stays entire.
 Pins = dict[Any, "Pins"]
@@ -31,7 +31,7 @@ _SAMPLE = 256
 _SEARCHED = 20_000
 
 
-class Step(NamedTuple):
+class Reveal(NamedTuple):
     """Add the child at `position`; in a string, show its first `position` characters."""
 
     level: float
@@ -69,15 +69,15 @@ def _resolve(value: Any, path: Sequence[Any]) -> list[Any] | None:
     return steps
 
 
-def queues(value: Any, pins: Pins | None, *, nested: bool) -> list[Iterator[Step]]:
+def queues(value: Any, pins: Pins | None, *, nested: bool) -> list[Iterator[Reveal]]:
     """Runs of steps that reveal `value`. Each is taken in order, and costs only what is taken."""
     if isinstance(value, dict):
-        starts_late = nested and weight(value, _SMALL_CHARS) == _SMALL_CHARS
+        starts_late = nested and approximate_chars(value, _SMALL_CHARS) == _SMALL_CHARS
         return _members(value, pins, _NESTED_START if starts_late else 0)
     if isinstance(value, (list, tuple)):
         return [_items(value, len(value) if pins is WHOLE else max(pins or (), default=-1) + 1)]
     if is_long_string(value):
-        return [iter([Step(REQUIRED, len(value))]) if pins is WHOLE else _characters(value)]
+        return [iter([Reveal(REQUIRED, len(value))]) if pins is WHOLE else _characters(value)]
     return []
 
 
@@ -86,33 +86,39 @@ def is_long_string(value: Any) -> bool:
 
 
 def _pace(value: Any) -> tuple[float, float]:
-    return (0, _SMALL_PACE) if weight(value, _SMALL_CHARS) < _SMALL_CHARS else (_LONG_START, 1)
+    return (
+        (0, _SMALL_PACE)
+        if approximate_chars(value, _SMALL_CHARS) < _SMALL_CHARS
+        else (_LONG_START, 1)
+    )
 
 
-def _characters(text: str) -> Iterator[Step]:
+def _characters(text: str) -> Iterator[Reveal]:
     start, pace = _pace(text)
     shown = 0
     while shown < len(text):
         level = start + shown * pace
         shown = min(shown + max(_ATOM_CHARS, shown // 8), len(text))
-        yield Step(level, shown)
+        yield Reveal(level, shown)
 
 
-def _items(array: Sequence[Any], required: int) -> Iterator[Step]:
+def _items(array: Sequence[Any], required: int) -> Iterator[Reveal]:
     level, pace = _pace(array)
     for index, item in enumerate(array):
-        yield Step(REQUIRED if index < required else level + _delay(None, item), index, index, item)
-        level += weight(item, _SMALL_CHARS) * pace
+        yield Reveal(
+            REQUIRED if index < required else level + _delay(None, item), index, index, item
+        )
+        level += approximate_chars(item, _SMALL_CHARS) * pace
 
 
-def _members(members: dict[Any, Any], pins: Pins | None, start: float) -> list[Iterator[Step]]:
+def _members(members: dict[Any, Any], pins: Pins | None, start: float) -> list[Iterator[Reveal]]:
     """Members well below the largest have a queue of their own, so they never wait for the rest."""
     if pins is WHOLE:
-        return [(Step(REQUIRED, at, *member) for at, member in enumerate(members.items()))]
+        return [(Reveal(REQUIRED, at, *member) for at, member in enumerate(members.items()))]
     pinned = []
     if pins:
         pinned = [
-            Step(REQUIRED, at, k, v) for at, (k, v) in enumerate(members.items()) if k in pins
+            Reveal(REQUIRED, at, k, v) for at, (k, v) in enumerate(members.items()) if k in pins
         ]
     small = _small_members(members)
     taken = {step.position for step in pinned}
@@ -133,7 +139,7 @@ def _small_members(members: dict[Any, Any]) -> list[tuple[int, tuple[Any, Any]]]
     """
     last = zip(range(len(members) - 1, _SAMPLE - 1, -1), reversed(members.items()), strict=False)
     ends = chain(islice(enumerate(members.items()), _SAMPLE), reversed([*islice(last, _SAMPLE)]))
-    weighed = [(weight(member, _SMALL_CHARS), at, member) for at, member in ends]
+    weighed = [(approximate_chars(member, _SMALL_CHARS), at, member) for at, member in ends]
     half = max((size for size, _, _ in weighed), default=0) / 2
     small = [(at, member) for size, at, member in weighed if size <= half]
     if half > _ATOM_CHARS and len(members) > 2 * _SAMPLE:
@@ -150,16 +156,16 @@ def _is_atom(value: Any) -> bool:
 
 def _in_turn(
     members: Iterable[tuple[int, tuple[Any, Any]]], skip: set[int], level: float, most_chars: int
-) -> Iterator[Step]:
+) -> Iterator[Reveal]:
     late = []
     for at, (key, value) in members:
         if at not in skip:
-            step = Step(level + _delay(key, value), at, key, value)
+            step = Reveal(level + _delay(key, value), at, key, value)
             if step.level > level:
                 late.append(step)
             else:
                 yield step
-                level += weight((key, value), most_chars) * _SMALL_PACE
+                level += approximate_chars((key, value), most_chars) * _SMALL_PACE
     yield from sorted(late)
 
 

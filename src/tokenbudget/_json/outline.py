@@ -12,7 +12,7 @@ from typing import Any
 from .._text import graphemes
 from . import json_values, order
 from .json_values import CONTAINERS, MAX_DEPTH
-from .order import WHOLE, Pins, Step, is_long_string
+from .order import WHOLE, Pins, Reveal, is_long_string
 
 ELLIPSIS = "…"
 
@@ -20,7 +20,7 @@ ELLIPSIS = "…"
 class _Node:
     __slots__ = ("children", "depth", "growth", "label", "level", "parent", "pins", "since", "step")
 
-    def __init__(self, step: Step, parent: _Node | None, level: float, since: int) -> None:
+    def __init__(self, step: Reveal, parent: _Node | None, level: float, since: int) -> None:
         self.step = step
         self.parent = parent
         self.level = level
@@ -44,13 +44,13 @@ class Outline:
     def __init__(self, value: Any, name: str, pins: Pins | None, *, parsed: bool) -> None:
         self._name = name
         self._parsed = parsed
-        self._waiting: list[tuple[float, float, int, _Node, Step, Iterator[Step]]] = []
+        self._waiting: list[tuple[float, float, int, _Node, Reveal, Iterator[Reveal]]] = []
         self._turn = count()
         self._seen: set[int] = set()
         self._extent = 0
         #: The extent that holds all that is pinned, as far as the outline has grown.
         self.required = 0
-        self._root = _Node(Step(0, 0, None, value), None, -1, 0)
+        self._root = _Node(Reveal(0, 0, None, value), None, -1, 0)
         self._open(self._root, pins)
 
     def covers_all(self, extent: int) -> bool:
@@ -151,7 +151,7 @@ class Outline:
             raise ValueError("a cycle, or too deep")
         self._seen.add(id(value))
 
-    def _offer(self, node: _Node, queue: Iterator[Step]) -> None:
+    def _offer(self, node: _Node, queue: Iterator[Reveal]) -> None:
         if step := next(queue, None):
             level = max(node.level, step.level)
             heappush(self._waiting, (level, step.level, next(self._turn), node, step, queue))

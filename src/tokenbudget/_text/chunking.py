@@ -76,7 +76,7 @@ class Chunker:
         """A slice with tokens to spare, or the rest of the text."""
         while True:
             piece = text[start : start + chars + boundaries.CONTEXT_CHARS]
-            if len(piece) > self._meter.window_chars:
+            if len(piece) > self._meter.segment_chars:
                 for _ in self._meter.spans(piece):
                     pass  # Raises on a run past max_run_chars.
             tokens = self._meter.engine.tokenize(piece)
@@ -98,8 +98,8 @@ class Chunker:
             seam = meter.engine.seams.last(piece, 1, end - 1)
             if seam is None:
                 return meter.engine.count(piece[:end])
-            settled = len(tokens.ids) - meter.count(meter.window(piece, seam, len(piece)))
-            return settled + meter.count(meter.window(piece, seam, end))
+            settled = len(tokens.ids) - meter.count(meter.segment(piece, seam, len(piece)))
+            return settled + meter.count(meter.segment(piece, seam, end))
 
         for kind in self._kinds:
             for gap in reversed(boundaries.gaps(piece, kind, low, high)):

@@ -8,38 +8,38 @@ from contextlib import closing
 from itertools import chain
 from typing import TypeVar
 
-from .meter import WINDOW_CHARS, Meter
-from .streams import Window
+from .meter import SEGMENT_CHARS, Meter
+from .streams import Segment
 from .threads import ordered_map, thread_count
 
 T = TypeVar("T")
 
 #: Less text than this never touches a pool.
 PARALLEL_CHARS = 1 << 18
-_SHARED_WINDOW_CHARS = 1 << 15
+_SHARED_SEGMENT_CHARS = 1 << 15
 
 
 def count(meter: Meter, text: str, ceiling: int | None = None) -> int:
     if ceiling is None:
-        if len(text) <= meter.window_chars:
+        if len(text) <= meter.segment_chars:
             return meter.engine.count(text)
         if len(text) > PARALLEL_CHARS:
             return _count_on_all_cores(meter, text)
-        return sum(map(meter.count, meter.windows(text)))
+        return sum(map(meter.count, meter.segments(text)))
     if ceiling < 0 or meter.surely_over(len(text), ceiling):
         return ceiling + 1
-    chars = _window_for(ceiling)
-    if len(text) <= min(chars, meter.window_chars):
+    chars = _segment_for(ceiling)
+    if len(text) <= min(chars, meter.segment_chars):
         return min(meter.engine.count(text), ceiling + 1)
-    return _add_up(_counts(meter, meter.windows(text, chars)), ceiling)
+    return _add_up(_counts(meter, meter.segments(text, chars)), ceiling)
 
 
 def _count_on_all_cores(meter: Meter, text: str) -> int:
-    """Each thread takes its own next window. Handing them out one by one costs a tenth more."""
-    spans = iter(list(meter.spans(text, _SHARED_WINDOW_CHARS)))
+    """Each thread takes its own next segment. Handing them out one by one costs a tenth more."""
+    spans = iter(list(meter.spans(text, _SHARED_SEGMENT_CHARS)))
 
     def work(_: int) -> int:
-        return sum(meter.count_without_gil(meter.window(text, *span)) for span in spans)
+        return sum(meter.count_without_gil(meter.segment(text, *span)) for span in spans)
 
     try:
         return sum(ordered_map(work, range(thread_count())))
@@ -49,7 +49,7 @@ def _count_on_all_cores(meter: Meter, text: str) -> int:
 
 def count_stream(meter: Meter, pieces: Iterable[str], ceiling: int | None = None) -> int:
     if ceiling is None:
-        return sum(_counts(meter, meter.stream_windows(pieces)))
+        return sum(_counts(meter, meter.stream_segments(pieces)))
     if ceiling < 0:
         return ceiling + 1
     read = 0
@@ -62,13 +62,15 @@ def count_stream(meter: Meter, pieces: Iterable[str], ceiling: int | None = None
                 return
             yield piece
 
-    windows = meter.stream_windows(until_surely_over(), _window_for(ceiling))
-    total = _add_up(_counts(meter, windows), ceiling)
+    segments = meter.stream_segments(until_surely_over(), _segment_for(ceiling))
+    total = _add_up(_counts(meter, segments), ceiling)
     return ceiling + 1 if meter.surely_over(read, ceiling) else total
 
 
 def count_batch(meter: Meter, texts: list[str], ceiling: int | None = None) -> list[int]:
-    reach = meter.window_chars if ceiling is None else min(meter.window_chars, _window_for(ceiling))
+    reach = (
+        meter.segment_chars if ceiling is None else min(meter.segment_chars, _segment_for(ceiling))
+    )
     # Taking the GIL back costs more than counting a short text, so only longer ones share a pool.
     shared = [i for i, text in enumerate(texts) if 1000 <= len(text) <= reach]
     known: dict[int, int] = {}
@@ -77,7 +79,7 @@ def count_batch(meter: Meter, texts: list[str], ceiling: int | None = None) -> l
         def work(group: list[int]) -> list[int]:
             return [meter.engine.count_without_gil(texts[i]) for i in group]
 
-        groups = batched(shared, lambda index: len(texts[index]), WINDOW_CHARS)
+        groups = batched(shared, lambda index: len(texts[index]), SEGMENT_CHARS)
         counts = chain.from_iterable(ordered_map(work, groups))
         known = dict(zip(shared, counts, strict=True))
     found = [known.get(i) or count(meter, text, ceiling) for i, text in enumerate(texts)]
@@ -97,20 +99,20 @@ def batched(items: Iterable[T], size: Callable[[T], int], chars: int) -> Iterato
         yield batch
 
 
-def _window_for(ceiling: int) -> int:
-    """Windows that reach the ceiling in a few steps, and overshoot it by little."""
+def _segment_for(ceiling: int) -> int:
+    """Segments that reach the ceiling in a few steps, and overshoot it by little."""
     return ceiling + 128
 
 
-def _counts(meter: Meter, windows: Iterator[Window]) -> Generator[int, None, None]:
-    """Each window's count, from a pool once the text has proved large."""
+def _counts(meter: Meter, segments: Iterator[Segment]) -> Generator[int, None, None]:
+    """Each segment's count, from a pool once the text has proved large."""
     chars = 0
-    for window in windows:
-        chars += len(window.text)
+    for segment in segments:
+        chars += len(segment.text)
         if chars > PARALLEL_CHARS:
-            yield from ordered_map(meter.count_without_gil, chain([window], windows))
+            yield from ordered_map(meter.count_without_gil, chain([segment], segments))
             return
-        yield meter.count(window)
+        yield meter.count(segment)
 
 
 def _add_up(counts: Generator[int, None, None], ceiling: int) -> int:

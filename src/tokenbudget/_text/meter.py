@@ -1,4 +1,4 @@
-"""An engine with its limits, and the windows that it reads a text in."""
+"""An engine with its limits, and the segments that it reads a text in."""
 
 from __future__ import annotations
 
@@ -8,16 +8,16 @@ from .._engines.base import Engine
 from .._engines.tokens import Span, Tokens
 from .._errors import BudgetError, run_too_long
 from . import streams
-from .streams import Window
+from .streams import Segment
 
-WINDOW_CHARS = 1 << 17
+SEGMENT_CHARS = 1 << 17
 
 
 class Meter:
     def __init__(self, engine: Engine, max_run_chars: int, *, add_special_tokens: bool) -> None:
         self.engine = engine
         self.max_run_chars = max_run_chars
-        self.window_chars = min(WINDOW_CHARS, max_run_chars)
+        self.segment_chars = min(SEGMENT_CHARS, max_run_chars)
         self.prefix_ids = engine.prefix_ids if add_special_tokens else ()
         self.suffix_ids = engine.suffix_ids if add_special_tokens else ()
         #: Tokens that every text pays. The text layer leaves them out unless it says otherwise.
@@ -34,20 +34,20 @@ class Meter:
         longest = self.engine.max_token_chars
         return longest is not None and chars > tokens * longest
 
-    def window(self, text: str, start: int, end: int) -> Window:
+    def segment(self, text: str, start: int, end: int) -> Segment:
         needs_lead = start and self.engine.seams.needs_lead
-        return Window(text[start - 1] if needs_lead else "", text[start:end])
+        return Segment(text[start - 1] if needs_lead else "", text[start:end])
 
-    def count(self, window: Window) -> int:
-        lead, text = window
+    def count(self, segment: Segment) -> int:
+        lead, text = segment
         return self.engine.count(lead + text) - (self.engine.count(lead) if lead else 0)
 
-    def count_without_gil(self, window: Window) -> int:
-        lead, text = window
+    def count_without_gil(self, segment: Segment) -> int:
+        lead, text = segment
         return self.engine.count_without_gil(lead + text) - (self.engine.count(lead) if lead else 0)
 
-    def tokenize(self, window: Window) -> Tokens:
-        lead, text = window
+    def tokenize(self, segment: Segment) -> Tokens:
+        lead, text = segment
         tokens = self.engine.tokenize(lead + text)
         if not lead:
             return tokens
@@ -60,7 +60,7 @@ class Meter:
 
     def next_seam(self, text: str, start: int, chars: int) -> int:
         """A seam about `chars` after `start`. A long run is entered only if it comes first."""
-        seams, chars = self.engine.seams, min(chars, self.window_chars)
+        seams, chars = self.engine.seams, min(chars, self.segment_chars)
         if len(text) - start <= chars:
             return len(text)
         target, limit = start + chars, start + self.max_run_chars
@@ -71,7 +71,7 @@ class Meter:
 
     def previous_seam(self, text: str, end: int, chars: int) -> int:
         """The mirror image of `next_seam`."""
-        seams, chars = self.engine.seams, min(chars, self.window_chars)
+        seams, chars = self.engine.seams, min(chars, self.segment_chars)
         if end <= chars:
             return 0
         target, limit = end - chars, end - self.max_run_chars
@@ -80,16 +80,18 @@ class Meter:
             raise run_too_long(self.max_run_chars)
         return seam or 0
 
-    def spans(self, text: str, chars: int = WINDOW_CHARS) -> Iterator[Span]:
+    def spans(self, text: str, chars: int = SEGMENT_CHARS) -> Iterator[Span]:
         start = 0
         while start < len(text):
             end = self.next_seam(text, start, chars)
             yield start, end
             start = end
 
-    def windows(self, text: str, chars: int = WINDOW_CHARS) -> Iterator[Window]:
-        return (self.window(text, start, end) for start, end in self.spans(text, chars))
+    def segments(self, text: str, chars: int = SEGMENT_CHARS) -> Iterator[Segment]:
+        return (self.segment(text, start, end) for start, end in self.spans(text, chars))
 
-    def stream_windows(self, pieces: Iterable[str], chars: int = WINDOW_CHARS) -> Iterator[Window]:
-        chars = min(chars, self.window_chars)
-        return streams.windows(self.engine.seams, pieces, chars, self.max_run_chars)
+    def stream_segments(
+        self, pieces: Iterable[str], chars: int = SEGMENT_CHARS
+    ) -> Iterator[Segment]:
+        chars = min(chars, self.segment_chars)
+        return streams.segments(self.engine.seams, pieces, chars, self.max_run_chars)

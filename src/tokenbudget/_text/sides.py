@@ -22,7 +22,7 @@ class Side(ABC):
         self.text = text
         self._seams = [0]  # The depth of each seam passed,
         self._totals = [0]  # the tokens outside it,
-        self._windows: list[Tokens] = []  # and the tokens from it to the next.
+        self._segments: list[Tokens] = []  # and the tokens from it to the next.
         #: Whether the whole text has more than `max_tokens`.
         self.overflows = self._read(max_tokens)
 
@@ -33,14 +33,14 @@ class Side(ABC):
             if not wanted and self.meter.surely_over(len(self.text) - depth, 0):
                 return True
             # Aim short, and trust a small sample only so far. Little is then read past the cut,
-            # and the window that holds it is small, so cheap to count again.
+            # and the segment that holds it is small, so cheap to count again.
             rest = wanted * depth // total if total else wanted * 4 + depth
             chars = min(rest * 3 // 4, 2 * depth + _SAMPLE_CHARS) + 48
-            depth, tokens = self._next_window(depth, chars)
+            depth, tokens = self._next_segment(depth, chars)
             total += len(tokens.ids)
             self._seams.append(depth)
             self._totals.append(total)
-            self._windows.append(tokens)
+            self._segments.append(tokens)
         return total > max_tokens
 
     @property
@@ -55,7 +55,9 @@ class Side(ABC):
             return 0
         at = bisect_left(self._totals, tokens) - 1
         chars = self._seams[at + 1] - self._seams[at]
-        return self._seams[at] + self._depth_in(self._windows[at], tokens - self._totals[at], chars)
+        return self._seams[at] + self._depth_in(
+            self._segments[at], tokens - self._totals[at], chars
+        )
 
     def seam_within(self, depth: int) -> tuple[int, int]:
         """A seam that survives a cut at `depth`, and the tokens outside it."""
@@ -63,10 +65,10 @@ class Side(ABC):
         return self._seams[at], self._totals[at]
 
     @abstractmethod
-    def _next_window(self, depth: int, chars: int) -> tuple[int, Tokens]: ...
+    def _next_segment(self, depth: int, chars: int) -> tuple[int, Tokens]: ...
 
     @abstractmethod
-    def _depth_in(self, window: Tokens, tokens: int, chars: int) -> int: ...
+    def _depth_in(self, segment: Tokens, tokens: int, chars: int) -> int: ...
 
     @abstractmethod
     def whole_graphemes(self, depth: int) -> int:
@@ -78,12 +80,12 @@ class Side(ABC):
 
 
 class Head(Side):
-    def _next_window(self, depth: int, chars: int) -> tuple[int, Tokens]:
+    def _next_segment(self, depth: int, chars: int) -> tuple[int, Tokens]:
         end = self.meter.next_seam(self.text, depth, chars)
-        return end, self.meter.tokenize(self.meter.window(self.text, depth, end))
+        return end, self.meter.tokenize(self.meter.segment(self.text, depth, end))
 
-    def _depth_in(self, window: Tokens, tokens: int, chars: int) -> int:
-        return window.cut(tokens)[0]
+    def _depth_in(self, segment: Tokens, tokens: int, chars: int) -> int:
+        return segment.cut(tokens)[0]
 
     def whole_graphemes(self, depth: int) -> int:
         return graphemes.around(self.text, depth)[0]
@@ -96,13 +98,15 @@ class Head(Side):
 
 
 class Tail(Side):
-    def _next_window(self, depth: int, chars: int) -> tuple[int, Tokens]:
+    def _next_segment(self, depth: int, chars: int) -> tuple[int, Tokens]:
         end = len(self.text) - depth
         start = self.meter.previous_seam(self.text, end, chars)
-        return len(self.text) - start, self.meter.tokenize(self.meter.window(self.text, start, end))
+        return len(self.text) - start, self.meter.tokenize(
+            self.meter.segment(self.text, start, end)
+        )
 
-    def _depth_in(self, window: Tokens, tokens: int, chars: int) -> int:
-        return chars - window.cut(len(window.ids) - tokens)[1]
+    def _depth_in(self, segment: Tokens, tokens: int, chars: int) -> int:
+        return chars - segment.cut(len(segment.ids) - tokens)[1]
 
     def whole_graphemes(self, depth: int) -> int:
         return len(self.text) - graphemes.around(self.text, len(self.text) - depth)[1]

@@ -11,15 +11,15 @@ from typing import overload
 from .._support import checks
 from .meter import Meter
 
-# Small windows keep a single look-up cheap.
-_WINDOW_CHARS = 1 << 13
+# Small segments keep a single look-up cheap.
+_SEGMENT_CHARS = 1 << 13
 
 
 def encode(meter: Meter, text: str) -> list[int]:
     """The ids, with any added special tokens."""
     ids = list(meter.prefix_ids)
-    for window in meter.windows(text):
-        ids += meter.tokenize(window).ids
+    for segment in meter.segments(text):
+        ids += meter.tokenize(segment).ids
     ids += meter.suffix_ids
     return ids
 
@@ -33,8 +33,8 @@ class TokenCollection(Sequence[str]):
     def __init__(self, meter: Meter, text: str) -> None:
         self._meter = meter
         self._text = text
-        spans = meter.spans(text, _WINDOW_CHARS)
-        counted = [(span, meter.count(meter.window(text, *span))) for span in spans]
+        spans = meter.spans(text, _SEGMENT_CHARS)
+        counted = [(span, meter.count(meter.segment(text, *span))) for span in spans]
         self._spans = [span for span, tokens in counted if tokens]
         sizes = (tokens for _, tokens in counted if tokens)
         self._firsts = list(accumulate(sizes, initial=len(meter.prefix_ids)))
@@ -100,7 +100,7 @@ class TokenCollection(Sequence[str]):
     def _ends_in(self, at: int) -> list[int]:
         """A token gives up a shared character to the next, and the last takes all that is left."""
         offset, stop = self._spans[at]
-        spans = self._meter.tokenize(self._meter.window(self._text, offset, stop)).spans
+        spans = self._meter.tokenize(self._meter.segment(self._text, offset, stop)).spans
         ends = [offset + min(end, start) for (_, end), (start, _) in pairwise(spans)]
         ends.append(len(self._text) if at == len(self._spans) - 1 else offset + spans[-1][1])
         return list(accumulate(ends, max))

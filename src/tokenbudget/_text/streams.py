@@ -1,4 +1,4 @@
-"""Windows of a text that arrives in pieces."""
+"""Segments of a text that arrives in pieces."""
 
 from __future__ import annotations
 
@@ -9,17 +9,17 @@ from .._engines.seams import Seams
 from .._errors import run_too_long
 
 
-class Window(NamedTuple):
+class Segment(NamedTuple):
     """Text between two seams. `lead` is the character before it, for engines that need that."""
 
     lead: str
     text: str
 
 
-def windows(
+def segments(
     seams: Seams, pieces: Iterable[str], chars: int, max_run_chars: int
-) -> Iterator[Window]:
-    """Holds one window of about `chars`, or one run with no seam, at a time."""
+) -> Iterator[Segment]:
+    """Holds one segment of about `chars`, or one run with no seam, at a time."""
     lead, held, held_chars = "", [""], 0
     for block in _blocks(pieces, chars):
         before = held[-1][-1:]
@@ -32,11 +32,11 @@ def windows(
             held.append(block)
             held_chars += len(block)
             continue
-        yield Window(lead, "".join([*held, probe[len(before) : seam]]))
+        yield Segment(lead, "".join([*held, probe[len(before) : seam]]))
         lead = probe[seam - 1] if seams.needs_lead else ""
         held, held_chars = [probe[seam:]], len(probe) - seam
     if held_chars:
-        yield Window(lead, "".join(held))
+        yield Segment(lead, "".join(held))
 
 
 def take(pieces: Iterator[str], chars: int) -> str:

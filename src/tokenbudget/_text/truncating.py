@@ -9,7 +9,7 @@ from . import boundaries, counting
 from .boundaries import Boundary
 from .meter import Meter
 from .sides import Head, Side, Tail
-from .streams import Window
+from .streams import Segment
 
 Keep = Literal["head", "tail", "both"]
 KEEPS: tuple[Keep, ...] = ("head", "tail", "both")
@@ -44,9 +44,9 @@ def truncate(
         """The result's exact count. Only the part between the innermost seams is read again."""
         start, before = head.seam_within(head_chars)
         outer, after = tail.seam_within(tail_chars)
-        lead, left = meter.window(text, start, head_chars)
+        lead, left = meter.segment(text, start, head_chars)
         right = text[len(text) - tail_chars : len(text) - outer]
-        return before + meter.count(Window(lead, left + marker + right)) + after
+        return before + meter.count(Segment(lead, left + marker + right)) + after
 
     head_chars = tail_chars = 0
     tokens = marker_tokens

@@ -72,9 +72,9 @@ def _measure(name: str | os.PathLike[str], texts: list[str], words: int) -> Comp
         return Comparison(os.fspath(name), error=str(error))
     meter, unknown = tok._meter, 0
     if meter.engine.unknown_id is not None:
-        windows = (window for text in texts for window in meter.windows(text))
+        segments = (segment for text in texts for segment in meter.segments(text))
         unknown = sum(
-            meter.tokenize(window).ids.count(meter.engine.unknown_id) for window in windows
+            meter.tokenize(segment).ids.count(meter.engine.unknown_id) for segment in segments
         )
     return Comparison(
         os.fspath(name),

@@ -69,5 +69,5 @@ class Corpus:
             # not its file's size, which changes with the encoding.
             opening = streams.take(pieces, 2 * _HOLD_OUT_EVERY * _BLOCK_CHARS)
             chars = min(max(len(opening) // (2 * _HOLD_OUT_EVERY), 32), _BLOCK_CHARS)
-            windows = streams.windows(seams, chain([opening], pieces), chars, MAX_RUN_CHARS)
-            yield from (text for _, text in windows)
+            segments = streams.segments(seams, chain([opening], pieces), chars, MAX_RUN_CHARS)
+            yield from (text for _, text in segments)

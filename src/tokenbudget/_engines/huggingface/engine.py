@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ..._errors import InputTooLargeError, TokenizerLoadError, missing_extra, summary
 from ..base import Engine, mend
 from ..tokens import ByteTokens, Tokens
-from .fast_path import make_twin
+from .fast_path import make_fast_path
 from .pipeline import Pipeline
 
 if TYPE_CHECKING:
@@ -48,29 +48,29 @@ class HuggingFaceEngine(Engine):
         self.seams = pipeline.seams(normalizer.normalize_str if normalizer else str)
         self.max_token_chars = pipeline.max_token_chars(ByteLevel.alphabet())
         self.vocab_size = reference.get_vocab_size()
-        self.twin = None
+        self.fast_path = None
         if accelerate and (self.unknown_id is None or not pipeline.is_plain_bpe):
-            self.twin = make_twin(pipeline, reference)
+            self.fast_path = make_fast_path(pipeline, reference)
         self._byte_level = pipeline.is_byte_level
         self._backtracks = any("Regex" in step.get("pattern", ()) for step in pipeline.splitters)
 
     def count(self, text: str) -> int:
         text = mend(text)
-        if self.twin and self.twin.takes(text):
-            return self.twin.accelerator.count(text)
+        if self.fast_path and self.fast_path.takes(text):
+            return self.fast_path.accelerator.count(text)
         return len(self._encode(text, offsets=False))
 
     def count_without_gil(self, text: str) -> int:
         text = mend(text)
-        if self.twin and self.twin.takes(text):
-            return self.twin.accelerator.count_without_gil(text)
+        if self.fast_path and self.fast_path.takes(text):
+            return self.fast_path.accelerator.count_without_gil(text)
         return len(self._encode(text, offsets=False))
 
     def _tokenize(self, text: str) -> Tokens:
-        if not (self.twin and self.twin.takes(text)):
+        if not (self.fast_path and self.fast_path.takes(text)):
             encoding = self._encode(text, offsets=True)
             return Tokens(encoding.ids, lambda: encoding.offsets)
-        fast = self.twin.accelerator
+        fast = self.fast_path.accelerator
         ids = fast.encode(text)
         if self._byte_level and fast.decode_bytes(ids) == text.encode():
             return ByteTokens(ids, text, fast)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from .. import accelerator
 from ..accelerator import Accelerator
-from .pipeline import BYTE_FALLBACK, Pipeline, Step, kinds
+from .pipeline import BYTE_FALLBACK, Pipeline, Spec, kinds
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -25,10 +25,10 @@ _SYMBOLS = (
 )
 
 
-class Twin:
+class FastPath:
     """An accelerator, and the texts that it must leave to the reference."""
 
-    def __init__(self, spec: Step, avoided: list[str], *, normalizes: bool) -> None:
+    def __init__(self, spec: Spec, avoided: list[str], *, normalizes: bool) -> None:
         import splintr
 
         self.accelerator = Accelerator(partial(splintr.from_json_bytes, json.dumps(spec).encode()))
@@ -56,7 +56,7 @@ def unsettled_characters() -> re.Pattern[str]:
     )
 
 
-def make_twin(pipeline: Pipeline, reference: Tokenizer) -> Twin | None:
+def make_fast_path(pipeline: Pipeline, reference: Tokenizer) -> FastPath | None:
     if not accelerator.available() or not _is_allowed(pipeline):
         return None
     if pipeline.normalizers and any(token["normalized"] for token in pipeline.matched):
@@ -77,7 +77,7 @@ def make_twin(pipeline: Pipeline, reference: Tokenizer) -> Twin | None:
     spec |= {"post_processor": None, "decoder": None}
     normalizes = bool(pipeline.normalizers or model["type"] == "WordPiece")
     try:
-        return Twin(
+        return FastPath(
             spec,
             [token["content"] for token in avoided],
             normalizes=normalizes and not pipeline.only_marks_spaces,
@@ -123,7 +123,7 @@ def _is_llama_style(pipeline: Pipeline) -> bool:
     )
 
 
-def _canonical_bpe(pipeline: Pipeline, reference: Tokenizer) -> Step | None:
+def _canonical_bpe(pipeline: Pipeline, reference: Tokenizer) -> Spec | None:
     """The model, pruned so that splintr's way of merging gives the reference's tokens.
 
     tokenizers merges the listed pairs; splintr merges any pair that spells a token, and looks up

@@ -7,9 +7,10 @@ from functools import cache
 from typing import Any
 
 from .. import patterns
-from ..seams import CANDIDATES, LINE_STARTS, SOLID, SPACES, WHITESPACE, Rule, Seams, pairs_in
+from ..seams import CANDIDATES, LINE_STARTS, SOLID, SPACES, WHITESPACE, SeamRule, Seams, pairs_in
 
-Step = dict[str, Any]
+#: A part of a `tokenizer.json`.
+Spec = dict[str, Any]
 
 BYTE_FALLBACK = frozenset(f"<0x{byte:02X}>" for byte in range(256))
 _DROPS_WHITESPACE = ("BertPreTokenizer", "Whitespace", "WhitespaceSplit")
@@ -17,16 +18,16 @@ _DROPS_WHITESPACE = ("BertPreTokenizer", "Whitespace", "WhitespaceSplit")
 _LOCAL_NORMALIZERS = frozenset(
     "BertNormalizer Lowercase NFC NFD NFKC NFKD Nmt Precompiled Prepend Strip StripAccents".split()
 )
-_BERT_PUNCTUATION: Rule = (SOLID, '!",.:;?\u3001\u3002\uff0c')
+_BERT_PUNCTUATION: SeamRule = (SOLID, '!",.:;?\u3001\u3002\uff0c')
 
 
 class Pipeline:
-    def __init__(self, spec: Step, *, parse_special: bool) -> None:
+    def __init__(self, spec: Spec, *, parse_special: bool) -> None:
         self.spec = spec
-        self.model: Step = spec["model"]
+        self.model: Spec = spec["model"]
         self.normalizers = _flatten(spec.get("normalizer"), "normalizers")
         self.splitters = _flatten(spec.get("pre_tokenizer"), "pretokenizers")
-        self.added: list[Step] = spec.get("added_tokens") or []
+        self.added: list[Spec] = spec.get("added_tokens") or []
         #: The added tokens that a text can spell.
         self.matched = [token for token in self.added if parse_special or not token["special"]]
 
@@ -58,7 +59,7 @@ class Pipeline:
         )
 
     @property
-    def pattern_rules(self) -> tuple[Rule, ...]:
+    def pattern_rules(self) -> tuple[SeamRule, ...]:
         """The rules of GPT-style patterns that come first. Later steps only subdivide."""
         found: list[str] = []
         for step in self.splitters:
@@ -99,7 +100,7 @@ class Pipeline:
             rules = () if joins_words or any(token["rstrip"] for token in late) else SPACES
         return Seams(rules, self._veto(needs_lead), needs_lead=needs_lead)
 
-    def _rules(self, normalize: Callable[[str], str]) -> tuple[Rule, ...]:
+    def _rules(self, normalize: Callable[[str], str]) -> tuple[SeamRule, ...]:
         if self.only_marks_spaces:
             mergeable = self.is_plain_bpe and not self.model.get("ignore_merges")
             return CANDIDATES if mergeable else ()
@@ -153,11 +154,11 @@ class Pipeline:
         return None
 
 
-def kinds(steps: list[Step]) -> list[str]:
+def kinds(steps: list[Spec]) -> list[str]:
     return [step["type"] for step in steps]
 
 
-def _flatten(step: Step | None, children: str) -> list[Step]:
+def _flatten(step: Spec | None, children: str) -> list[Spec]:
     if step is None:
         return []
     if step["type"] != "Sequence":
@@ -165,15 +166,15 @@ def _flatten(step: Step | None, children: str) -> list[Step]:
     return [leaf for child in step[children] for leaf in _flatten(child, children)]
 
 
-def _marks_spaces(step: Step) -> bool:
+def _marks_spaces(step: Spec) -> bool:
     return step == {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
 
 
-def _keeps_matches(step: Step) -> bool:
+def _keeps_matches(step: Spec) -> bool:
     return step["behavior"] == "Isolated" or (step["behavior"], step["invert"]) == ("Removed", True)
 
 
-def _is_local(step: Step) -> bool:
+def _is_local(step: Spec) -> bool:
     if step["type"] != "Replace":
         return step["type"] in _LOCAL_NORMALIZERS
     if step["pattern"] in ({"String": " "}, {"Regex": " {2,}"}):

@@ -142,9 +142,9 @@ def adapt_encoding(encoding: Encoding, *, accelerate: bool, parse_special: bool)
             f"The encoding {encoding.name!r} has no token for the byte 0x{missing[0]:02X}, so "
             "tiktoken would panic on some texts. Give all 256 single bytes a rank."
         )
-    twin = _bundled_twin(encoding) if accelerate and accelerator.available() else None
+    bundled = _bundled_copy(encoding) if accelerate and accelerator.available() else None
     return _engine(
-        twin or TiktokenCodec(encoding),
+        bundled or TiktokenCodec(encoding),
         encoding._pat_str,
         encoding._special_tokens,
         parse_special=parse_special,
@@ -157,7 +157,7 @@ def _ranks(codec: BundledCodec) -> dict[bytes, int]:
     return dict(zip(codec.vocabulary(), range(codec.size), strict=True))
 
 
-def _bundled_twin(encoding: Encoding) -> BundledCodec | None:
+def _bundled_copy(encoding: Encoding) -> BundledCodec | None:
     """Compare contents, since anyone can give an encoding any name."""
     for offline in _OFFLINE.values():
         if (encoding._pat_str, len(encoding._mergeable_ranks)) == (offline.pattern, offline.size):
