@@ -42,7 +42,11 @@ def test_cost_follows_the_budget(name, kind, call):
     kept = len(tok.truncate(KINDS[kind], 1000))
     recorder.sizes.clear()
     CALLS[call](tok, KINDS[kind] * 40)
-    assert recorder.chars <= kept * {"fields": 24, "json": 12}.get(call, 4)
+    if call in ("count", "fits") and not recorder.sizes:
+        # So long a text is over by its length alone. A shorter one has to be read.
+        assert tok._meter.surely_over(len(KINDS[kind]) * 40, 1000)
+        CALLS[call](tok, KINDS[kind][: 1000 * tok._meter.engine.max_token_chars])
+    assert kept / 2 <= recorder.chars <= kept * {"fields": 24, "json": 12}.get(call, 4)
 
 
 def test_a_ceiling_stops_a_stream(tok):

@@ -112,3 +112,11 @@ def test_every_flag_is_still_accepted():
     for command, flags in SURFACE.items():
         for flag, choices in () if ":" in command else flags.items():
             assert set(choices) <= set(today[command][flag]), (command, flag)
+
+
+def test_a_new_pickle_names_one_function_and_its_version():
+    data = pickle.dumps(tb.get_tokenizer("gpt-4o"))
+    assert data.count(b"tokenbudget") == 1 and b"tokenbudget." not in data
+    restore, (version, state) = tb.get_tokenizer("gpt-4o").__reduce__()
+    with pytest.raises(tb.TokenizerLoadError, match="newer tokenbudget"):
+        restore(version + 1, state)

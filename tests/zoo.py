@@ -9,7 +9,7 @@ from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, processor
 from tokenizers import normalizers as norm
 from tokenizers import pre_tokenizers as pre
 
-from tokenbudget import TextTokenizer, _loading, _tokenizer, get_tokenizer
+from tokenbudget import TextTokenizer, _tokenizer, get_tokenizer
 from tokenbudget._engines import patterns, sources
 
 from .texts import CODE, PROSE, SAMPLE
@@ -207,7 +207,7 @@ def unload():
     """Free the loaded tokenizers, which the library keeps for the life of the process."""
     for cached in (pretrained, _reference, subject):
         cached.cache_clear()
-    for table in (_loading._tokenizers, _tokenizer._named_engines, sources._already_read):
+    for table in (_tokenizer._shared, sources._engines, sources._already_read):
         table._values.clear()
     gc.collect()
 
@@ -220,12 +220,17 @@ class Recorder:
         self.sizes = []
 
     @property
+    def __class__(self):
+        return type(self._engine)
+
+    @property
     def chars(self):
+        assert self.sizes, "The engine was never called, so nothing was measured."
         return sum(self.sizes)
 
     def __getattr__(self, name):
         attribute = getattr(self._engine, name)
-        if name not in ("count", "count_without_gil", "tokenize"):
+        if name not in ("count", "count_without_gil", "measure", "encode", "tokenize"):
             return attribute
 
         def record(text):

@@ -14,6 +14,7 @@ from ._loading import aget_tokenizer, get_tokenizer
 from ._text.chunking import Chunk
 from ._text.splitting import TokenCollection
 from ._tokenizer import TextTokenizer
+from ._tokenizer import _restore as _restore
 
 if TYPE_CHECKING:
     from ._chat.models import CHAT_MODELS, ChatModel

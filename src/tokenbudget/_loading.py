@@ -5,15 +5,11 @@ from __future__ import annotations
 import os
 
 from . import _names
-from ._engines.sources import Named
 from ._errors import TokenizerLoadError
-from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, EngineName, Options, check_options
-from ._support.once import OnceTable
-from ._tokenizer import TextTokenizer
+from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, EngineName, check_options
+from ._tokenizer import TextTokenizer, shared
 
 DEFAULT = "cl100k_base"
-
-_tokenizers: OnceTable[TextTokenizer] = OnceTable()
 
 
 def get_tokenizer(
@@ -36,6 +32,11 @@ def get_tokenizer(
     """
     options = check_options(engine, add_special_tokens, parse_special, max_run_chars, slow_call_ms)
     source, model = _names.resolve(name, revision)
+    if source.kind == "bundled" and add_special_tokens:
+        raise ValueError(
+            f"The bundled {source.name} doesn't say which tokens it adds around a text. "
+            "For add_special_tokens, load the model by its Hub id."
+        )
     try:
         return shared(source, model, options)
     except TokenizerLoadError as error:
@@ -66,10 +67,4 @@ async def aget_tokenizer(
         parse_special=parse_special,
         max_run_chars=max_run_chars,
         slow_call_ms=slow_call_ms,
-    )
-
-
-def shared(source: Named, model: str | None, options: Options) -> TextTokenizer:
-    return _tokenizers.get(
-        (source, model, options), lambda: TextTokenizer._from_source(source, model, options)
     )

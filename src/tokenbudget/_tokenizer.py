@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _names
 from ._engines import sources
-from ._engines.base import Engine
-from ._errors import BudgetError
+from ._errors import BudgetError, TokenizerLoadError
 from ._io import files
 from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, EngineName, Options, check_options
 from ._support import checks, timing
@@ -31,7 +30,9 @@ if TYPE_CHECKING:
 Key = TypeVar("Key")
 MessageT = TypeVar("MessageT")
 
-_named_engines: OnceTable[Engine] = OnceTable()
+_PICKLE_VERSION = 2
+
+_shared: OnceTable[TextTokenizer] = OnceTable()
 
 
 class TextTokenizer:
@@ -81,27 +82,17 @@ class TextTokenizer:
         self._slow_seconds = float("inf") if slow_ms is None else slow_ms / 1000
 
     def _make_meter(self, parse_special: bool, add_special_tokens: bool) -> Meter:
-        source, accelerate = self._source, self._options.engine == "auto"
-
-        def build() -> Engine:
-            return source.build(accelerate=accelerate, parse_special=parse_special)
-
-        if isinstance(source, sources.Named):
-            if source.kind == "bundled" and add_special_tokens:
-                raise ValueError(
-                    f"The bundled {source.name} doesn't say which tokens it adds around a text. "
-                    "For add_special_tokens, load the model by its Hub id."
-                )
-            engine = _named_engines.get((source, accelerate, parse_special), build)
-        else:
-            engine = build()
+        accelerate = self._options.engine == "auto"
+        engine = sources.engine_of(self._source, accelerate=accelerate, parse_special=parse_special)
         return Meter(engine, self._options.max_run_chars, add_special_tokens=add_special_tokens)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from ._loading import shared
-
-        load = shared if isinstance(self._source, sources.Named) else self._from_source
-        return load, (self._source, self._model, self._options)
+        state = {
+            "source": (type(self._source).__name__, self._source._asdict()),
+            "model": self._model,
+            "options": self._options._asdict(),
+        }
+        return _restore, (_PICKLE_VERSION, state)
 
     def __repr__(self) -> str:
         return f"<TextTokenizer {self._model or self._source.name!r}>"
@@ -192,7 +183,7 @@ class TextTokenizer:
             for token in checks.items(ids, "ids")
         ]
         try:
-            return self._meter.engine.decode(checked)
+            return self._meter.token_engine.decode(checked)
         except KeyError as error:
             raise ValueError(f"ids holds {error}, which is not in the vocabulary.") from None
 
@@ -384,17 +375,42 @@ class TextTokenizer:
 
         model = self._model if model is None else _names.model_name(checks.string(model, "model"))
         meter = Meter(self._meter.engine, self._options.max_run_chars, add_special_tokens=False)
-        return Request(meter, lambda: self._template_meter, model=model, **parts)
+        return Request(meter, lambda: self._template, model=model, **parts)
 
     @cached_property
-    def _template_meter(self) -> Meter | None:
-        """The meter for what a chat template writes, or `None` where OpenAI's rules apply."""
+    def _template(self) -> tuple[Any, Meter] | None:
+        """The template's owner and the meter for what it writes. `None` means OpenAI's rules."""
         source = self._source
         if isinstance(source, sources.Tiktoken) or getattr(source, "kind", "") == "encoding":
             return None
-        if not getattr(self._meter.engine.pretrained, "chat_template", None):
+        if not getattr(sources.pretrained_of(source), "chat_template", None):
             raise ValueError(
                 f"{source.name} has no chat template, so the size of messages is unknown. Load a "
                 "chat model by its Hub id or folder, or give truncate_messages a counter."
             )
-        return self._make_meter(parse_special=True, add_special_tokens=False)
+        return sources.pretrained_of(source), self._make_meter(
+            parse_special=True, add_special_tokens=False
+        )
+
+
+def shared(source: sources.Named, model: str | None, options: Options) -> TextTokenizer:
+    """The one tokenizer of that name and those options."""
+    return _shared.get(
+        (source, model, options), lambda: TextTokenizer._from_source(source, model, options)
+    )
+
+
+def _restore(version: int, state: dict[str, Any]) -> TextTokenizer:
+    """Every pickled tokenizer comes back through here. `state` names no class of ours."""
+    if version > _PICKLE_VERSION:
+        raise TokenizerLoadError(
+            f"This tokenizer was pickled in format {version}, by a newer tokenbudget. Upgrade it."
+        )
+    kind, fields = state["source"]
+    source = getattr(sources, kind)(**fields)
+    load = shared if isinstance(source, sources.Named) else TextTokenizer._from_source
+    return load(source, state["model"], Options(**state["options"]))
+
+
+# Pickles then name only the package, so that this module is free to move.
+_restore.__module__ = "tokenbudget"

@@ -11,6 +11,7 @@ from .._io import files
 from .._support.escaping import cell
 
 COLUMNS = ("Model ID", "Token Count", "Vocab Size", "Tokens/Word", "Chars/Token", "Timestamp")
+MAX_BYTES = 10_000_000
 
 _GROUPED = r"(\d{1,3}(?:[,. '’]\d{3})+)(?:[.,]0{1,2})?"
 _DECIMAL = r"\d*\.?\d+(?:[eE][+-]?\d\d?)?"
@@ -40,6 +41,8 @@ class Board:
 
 
 def parse(data: bytes, name: str) -> Board:
+    if len(data) > MAX_BYTES:
+        raise ValueError(f"{name} is over the 10 MB limit for a leaderboard.")
     text = "".join(files.read_text(io.BytesIO(data), name=name, text_only=True))
     if not text.strip():
         return Board()

@@ -22,7 +22,7 @@ class Request:
     def __init__(
         self,
         meter: Meter,
-        template_meter: Callable[[], Meter | None],
+        template_meter: Callable[[], tuple[Any, Meter] | None],
         *,
         tools: Iterable[Any] | None,
         system: Any,
@@ -41,7 +41,7 @@ class Request:
         self._estimator = Estimator(meter, model, definitions)
         self._count = self._estimator.request
         if counter is None and (rendered := template_meter()):
-            self._count = TemplateCounter(rendered, self._estimator, definitions).request
+            self._count = TemplateCounter(*rendered, self._estimator, definitions).request
 
     def _measure(self, messages: Sequence[Message]) -> int:
         if self._counter is None:

@@ -23,7 +23,10 @@ _TURN_TOKENS = 5
 class TemplateCounter:
     """`meter` must parse special tokens, since the template writes them."""
 
-    def __init__(self, meter: Meter, estimator: Estimator, tools: list[dict[str, Any]]) -> None:
+    def __init__(
+        self, pretrained: Any, meter: Meter, estimator: Estimator, tools: list[dict[str, Any]]
+    ) -> None:
+        self._pretrained = pretrained
         self._meter = meter
         self._estimator = estimator
         self._tools = tools
@@ -39,8 +42,7 @@ class TemplateCounter:
         return counting.count(self._meter, text) + unseen + self._ignored(turns, tools)
 
     def _render(self, turns: list[Turn], tools: list[Any]) -> str:
-        pretrained = self._meter.engine.pretrained
-        text = pretrained.apply_chat_template(
+        text = self._pretrained.apply_chat_template(
             turns, tools=tools or None, add_generation_prompt=True, tokenize=False
         )
         return str(text)

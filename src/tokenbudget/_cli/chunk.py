@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 
+from .. import _tooling
 from .._support.escaping import json_text
 from .._text.boundaries import BOUNDARIES
 from . import inputs, options, terminal
@@ -36,11 +37,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    chunker = options.tokenizer(args)._chunker(args.max_tokens, args.overlap, args.boundary)
+    chunker = _tooling.stream_chunker(
+        options.tokenizer(args), args.max_tokens, args.overlap, args.boundary
+    )
     with (
         terminal.Progress("Chunking", inputs.total_bytes([args.file])) as progress,
         inputs.open_text(args.file, args.encoding, progress) as pieces,
     ):
-        for chunk in chunker.stream_chunks(pieces):
+        for chunk in chunker(pieces):
             progress.print(json_text(chunk._asdict()))
     return 0

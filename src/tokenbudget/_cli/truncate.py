@@ -10,6 +10,7 @@ import sys
 from contextlib import closing
 from functools import partial
 
+from .. import _tooling
 from .._support.escaping import visible
 from .._text import excerpts
 from .._text.boundaries import BOUNDARIES
@@ -69,4 +70,4 @@ def _read(tok: TextTokenizer, args: argparse.Namespace) -> str:
         closing(inputs.pieces_of(file, args.file, args.encoding, progress)) as pieces,
     ):
         read_end = partial(excerpts.read_end, file, encoding=args.encoding, name=name)
-        return excerpts.excerpt(tok._meter, pieces, args.max_tokens, args.keep, read_end)
+        return _tooling.excerpt(tok, pieces, args.max_tokens, args.keep, read_end)

@@ -5,32 +5,47 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
 
 from .seams import Seams
-from .tokens import Span, Tokens
+from .tokens import Ruler, Span, Tokens
 
 
 class Engine(ABC):
-    """A tokenizer for segments of text. Its methods take any `str` and add no special tokens."""
+    """Counts segments of text. Its methods take any `str` and add no special tokens.
+
+    This is all that counting, truncating and chunking need.
+    """
 
     seams: Seams
-    vocab_size: int
     #: No token covers more characters than this, if every character is covered and a bound holds.
     max_token_chars: int | None = None
     #: What `add_special_tokens` puts before and after a text.
     prefix_ids: Sequence[int] = ()
     suffix_ids: Sequence[int] = ()
-    unknown_id: int | None = None
-    #: The transformers tokenizer, which owns the chat template.
-    pretrained: Any = None
 
     @abstractmethod
     def count(self, text: str) -> int: ...
 
-    @abstractmethod
     def count_without_gil(self, text: str) -> int:
-        """`count` for worker threads. It has more overhead, and lets other threads run."""
+        """`count` for worker threads. It may have more overhead, and lets other threads run."""
+        return self.count(text)
+
+    @abstractmethod
+    def measure(self, text: str) -> Ruler:
+        """The count, and where in the text any smaller count is reached."""
+
+
+class TokenEngine(Engine):
+    """An engine that also knows the tokens: their ids, and where each one is."""
+
+    vocab_size: int
+    unknown_id: int | None = None
+
+    def measure(self, text: str) -> Ruler:
+        return self.tokenize(text)
+
+    def encode(self, text: str) -> Sequence[int]:
+        return self.tokenize(text).ids
 
     @abstractmethod
     def decode(self, ids: Sequence[int]) -> str:

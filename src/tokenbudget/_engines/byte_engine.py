@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Protocol
 
-from .base import Engine
+from .base import TokenEngine
 from .seams import Seams
 from .tokens import ByteSource, ByteTokens, Span, Tokens, char_spans
 
@@ -20,7 +20,7 @@ class Codec(ByteSource, Protocol):
     def encode(self, text: str) -> Sequence[int]: ...
 
 
-class ByteEngine(Engine):
+class ByteEngine(TokenEngine):
     """Adds special tokens and positions to a codec.
 
     `lossless` says that the tokens' bytes always join to the text's.

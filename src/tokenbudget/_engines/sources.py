@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from .._support.checks import wrong_type
@@ -10,6 +11,7 @@ from .._support.once import OnceTable
 from .base import Engine
 
 _already_read: OnceTable[Serialised] = OnceTable()
+_engines: OnceTable[Engine] = OnceTable()
 
 
 class Named(NamedTuple):
@@ -28,9 +30,11 @@ class Named(NamedTuple):
             from .bundled import load_open_vocabulary
 
             return load_open_vocabulary(self.name, parse_special=parse_special)
-        # Read once, so that every set of options sees the same tokenizer.
-        source = _already_read.get(self, self._read)
-        return source.build(accelerate=accelerate, parse_special=parse_special)
+        return self.read().build(accelerate=accelerate, parse_special=parse_special)
+
+    def read(self) -> Serialised:
+        """Read once, so that every set of options sees the same tokenizer."""
+        return _already_read.get(self, self._read)
 
     def _read(self) -> Serialised:
         from .huggingface import loading
@@ -50,11 +54,7 @@ class Serialised(NamedTuple):
         from .huggingface.engine import HuggingFaceEngine
 
         return HuggingFaceEngine(
-            self.json,
-            self.name,
-            accelerate=accelerate,
-            parse_special=parse_special,
-            pretrained=self.pretrained,
+            self.json, self.name, accelerate=accelerate, parse_special=parse_special
         )
 
 
@@ -69,6 +69,21 @@ class Tiktoken(NamedTuple):
 
 
 Source = Named | Serialised | Tiktoken
+
+
+def engine_of(source: Source, *, accelerate: bool, parse_special: bool) -> Engine:
+    """Tokenizers that were loaded by one name share their engine."""
+    build = partial(source.build, accelerate=accelerate, parse_special=parse_special)
+    if not isinstance(source, Named):
+        return build()
+    return _engines.get((source, accelerate, parse_special), build)
+
+
+def pretrained_of(source: Source) -> Any:
+    """The transformers tokenizer, which owns the chat template, or `None`."""
+    if isinstance(source, Named) and source.kind == "pretrained":
+        source = source.read()
+    return source.pretrained if isinstance(source, Serialised) else None
 
 
 def from_object(tokenizer: Any) -> Source:

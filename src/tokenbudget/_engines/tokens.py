@@ -11,6 +11,16 @@ from .._support.lazy import cached_property
 Span = tuple[int, int]
 
 
+class Ruler(Protocol):
+    """Says where in a text its tokens fall, without saying what they are."""
+
+    @property
+    def size(self) -> int: ...
+
+    def cut(self, index: int) -> Span:
+        """Where the text wholly before token `index` ends, and where the text from it on starts."""
+
+
 class Tokens:
     """Ids, and each one's span in characters. Spans may overlap or leave gaps."""
 
@@ -22,8 +32,11 @@ class Tokens:
     def spans(self) -> Sequence[Span]:
         return self._locate()
 
+    @property
+    def size(self) -> int:
+        return len(self.ids)
+
     def cut(self, index: int) -> Span:
-        """Where the text wholly before token `index` ends, and where the text from it on starts."""
         spans = self.spans
         end = spans[index - 1][1] if index else 0
         start = spans[index][0] if index < len(spans) else end

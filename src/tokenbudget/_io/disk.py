@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import shutil
-import sys
+import tempfile
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 
@@ -28,17 +28,12 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Lets one writer at a time read and replace a file in the folder, except on Windows."""
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
+def locked(path: Path) -> AbstractContextManager[object]:
+    """Lets one process or thread at a time work on a path.
 
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+    The lock file has to outlast its holders, so it goes among the temporary files.
+    """
+    from filelock import FileLock
+
+    digest = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:32]
+    return FileLock(Path(tempfile.gettempdir(), f"tokenbudget-{digest}.lock"), mode=0o666)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from .._engines.tokens import Tokens
+from .._engines.tokens import Ruler
 from .._errors import BudgetError
 from . import boundaries, counting, graphemes
 from .boundaries import Boundary
@@ -72,24 +72,24 @@ class Chunker:
             wanted = max(_BUFFER_CHARS, 2 * len(text))
         yield from _shifted(self.chunks(text, covered), offset)
 
-    def _read(self, text: str, start: int, chars: int) -> tuple[str, Tokens]:
+    def _read(self, text: str, start: int, chars: int) -> tuple[str, Ruler]:
         """A slice with tokens to spare, or the rest of the text."""
         while True:
             piece = text[start : start + chars + boundaries.CONTEXT_CHARS]
             if len(piece) > self._meter.segment_chars:
                 for _ in self._meter.spans(piece):
                     pass  # Raises on a run past max_run_chars.
-            tokens = self._meter.engine.tokenize(piece)
-            if len(tokens.ids) > self._limit + 8 or start + len(piece) == len(text):
+            tokens = self._meter.engine.measure(piece)
+            if tokens.size > self._limit + 8 or start + len(piece) == len(text):
                 return piece, tokens
-            wanted = len(piece) * (self._limit + 8) * 6 // (5 * len(tokens.ids) + 1)
+            wanted = len(piece) * (self._limit + 8) * 6 // (5 * tokens.size + 1)
             chars = min(max(wanted, len(piece) * 5 // 4), len(piece) * 16)
 
-    def _end(self, piece: str, tokens: Tokens, covered: int) -> tuple[int, int]:
+    def _end(self, piece: str, tokens: Ruler, covered: int) -> tuple[int, int]:
         """Where the chunk that starts `piece` ends, and its count."""
         meter, limit = self._meter, self._limit
-        if len(tokens.ids) <= limit:
-            return len(piece), len(tokens.ids)
+        if tokens.size <= limit:
+            return len(piece), tokens.size
         full = limit - limit // 10
         high, low = tokens.cut(limit)[0], max(tokens.cut(full)[0], covered + 1)
 
@@ -98,7 +98,7 @@ class Chunker:
             seam = meter.engine.seams.last(piece, 1, end - 1)
             if seam is None:
                 return meter.engine.count(piece[:end])
-            settled = len(tokens.ids) - meter.count(meter.segment(piece, seam, len(piece)))
+            settled = tokens.size - meter.count(meter.segment(piece, seam, len(piece)))
             return settled + meter.count(meter.segment(piece, seam, end))
 
         for kind in self._kinds:
@@ -110,14 +110,14 @@ class Chunker:
                             return end, size
         return retreat(high, limit, lambda end: graphemes.around(piece, end)[0], count)
 
-    def _overlap_start(self, chunk: str, tokens: Tokens, size: int) -> int:
+    def _overlap_start(self, chunk: str, tokens: Ruler, size: int) -> int:
         """Where in a chunk the next one starts: at a boundary, if that keeps half the overlap."""
         overlap = min(self._overlap, size - 1)
         if overlap <= 0:
             return len(chunk)
         count = self._meter.engine.count
-        low = max(tokens.cut(min(size - overlap, len(tokens.ids)))[0], 1)
-        high = tokens.cut(min(size - (overlap + 1) // 2, len(tokens.ids)))[1]
+        low = max(tokens.cut(min(size - overlap, tokens.size))[0], 1)
+        high = tokens.cut(min(size - (overlap + 1) // 2, tokens.size))[1]
         for kind in self._kinds:
             for _, start in boundaries.gaps(chunk, kind, low, high):
                 whole = start <= high and graphemes.around(chunk, start)[0] == start
@@ -136,7 +136,7 @@ class Chunker:
         meter, grapheme, done = self._meter, text[start:stop], 0
         while done < len(grapheme):
             piece, tokens = self._read(grapheme, done, self._limit)
-            end = len(piece) if len(tokens.ids) <= self._limit else tokens.cut(self._limit)[0]
+            end = len(piece) if tokens.size <= self._limit else tokens.cut(self._limit)[0]
             while (size := counting.count(meter, piece[: max(end, 1)])) > self._limit:
                 if end <= 1:
                     what = f"the character U+{ord(piece[0]):04X} at index {start + done}"

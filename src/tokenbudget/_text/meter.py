@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from .._engines.base import Engine
-from .._engines.tokens import Span, Tokens
-from .._errors import BudgetError, run_too_long
+from .._engines.base import Engine, TokenEngine
+from .._engines.tokens import Ruler, Span, Tokens
+from .._errors import BudgetError, TokenBudgetError, run_too_long
 from . import streams
 from .streams import Segment
 
@@ -46,9 +46,26 @@ class Meter:
         lead, text = segment
         return self.engine.count_without_gil(lead + text) - (self.engine.count(lead) if lead else 0)
 
+    def measure(self, segment: Segment) -> Ruler:
+        return self.tokenize(segment) if segment.lead else self.engine.measure(segment.text)
+
+    @property
+    def token_engine(self) -> TokenEngine:
+        if not isinstance(self.engine, TokenEngine):
+            raise TokenBudgetError(
+                "This tokenizer gives counts only: its maker publishes no vocabulary, so there "
+                "are no ids or pieces. Counting, truncating, chunking and fitting all work."
+            )
+        return self.engine
+
+    def encode(self, segment: Segment) -> Sequence[int]:
+        lead, text = segment
+        ids = self.token_engine.encode(lead + text)
+        return ids[self.engine.count(lead) :] if lead else ids
+
     def tokenize(self, segment: Segment) -> Tokens:
         lead, text = segment
-        tokens = self.engine.tokenize(lead + text)
+        tokens = self.token_engine.tokenize(lead + text)
         if not lead:
             return tokens
         skip = self.engine.count(lead)

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from .._engines.tokens import Tokens
+from .._engines.tokens import Ruler
 from . import boundaries, graphemes
 from .boundaries import Boundary
 from .meter import Meter
@@ -22,7 +22,7 @@ class Side(ABC):
         self.text = text
         self._seams = [0]  # The depth of each seam passed,
         self._totals = [0]  # the tokens outside it,
-        self._segments: list[Tokens] = []  # and the tokens from it to the next.
+        self._segments: list[Ruler] = []  # and the tokens from it to the next.
         #: Whether the whole text has more than `max_tokens`.
         self.overflows = self._read(max_tokens)
 
@@ -37,7 +37,7 @@ class Side(ABC):
             rest = wanted * depth // total if total else wanted * 4 + depth
             chars = min(rest * 3 // 4, 2 * depth + _SAMPLE_CHARS) + 48
             depth, tokens = self._next_segment(depth, chars)
-            total += len(tokens.ids)
+            total += tokens.size
             self._seams.append(depth)
             self._totals.append(total)
             self._segments.append(tokens)
@@ -65,10 +65,10 @@ class Side(ABC):
         return self._seams[at], self._totals[at]
 
     @abstractmethod
-    def _next_segment(self, depth: int, chars: int) -> tuple[int, Tokens]: ...
+    def _next_segment(self, depth: int, chars: int) -> tuple[int, Ruler]: ...
 
     @abstractmethod
-    def _depth_in(self, segment: Tokens, tokens: int, chars: int) -> int: ...
+    def _depth_in(self, segment: Ruler, tokens: int, chars: int) -> int: ...
 
     @abstractmethod
     def whole_graphemes(self, depth: int) -> int:
@@ -80,11 +80,11 @@ class Side(ABC):
 
 
 class Head(Side):
-    def _next_segment(self, depth: int, chars: int) -> tuple[int, Tokens]:
+    def _next_segment(self, depth: int, chars: int) -> tuple[int, Ruler]:
         end = self.meter.next_seam(self.text, depth, chars)
-        return end, self.meter.tokenize(self.meter.segment(self.text, depth, end))
+        return end, self.meter.measure(self.meter.segment(self.text, depth, end))
 
-    def _depth_in(self, segment: Tokens, tokens: int, chars: int) -> int:
+    def _depth_in(self, segment: Ruler, tokens: int, chars: int) -> int:
         return segment.cut(tokens)[0]
 
     def whole_graphemes(self, depth: int) -> int:
@@ -98,15 +98,13 @@ class Head(Side):
 
 
 class Tail(Side):
-    def _next_segment(self, depth: int, chars: int) -> tuple[int, Tokens]:
+    def _next_segment(self, depth: int, chars: int) -> tuple[int, Ruler]:
         end = len(self.text) - depth
         start = self.meter.previous_seam(self.text, end, chars)
-        return len(self.text) - start, self.meter.tokenize(
-            self.meter.segment(self.text, start, end)
-        )
+        return len(self.text) - start, self.meter.measure(self.meter.segment(self.text, start, end))
 
-    def _depth_in(self, segment: Tokens, tokens: int, chars: int) -> int:
-        return chars - segment.cut(len(segment.ids) - tokens)[1]
+    def _depth_in(self, segment: Ruler, tokens: int, chars: int) -> int:
+        return chars - segment.cut(segment.size - tokens)[1]
 
     def whole_graphemes(self, depth: int) -> int:
         return len(self.text) - graphemes.around(self.text, len(self.text) - depth)[1]

@@ -19,7 +19,7 @@ def encode(meter: Meter, text: str) -> list[int]:
     """The ids, with any added special tokens."""
     ids = list(meter.prefix_ids)
     for segment in meter.segments(text):
-        ids += meter.tokenize(segment).ids
+        ids += meter.encode(segment)
     ids += meter.suffix_ids
     return ids
 

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from .._boards.standard import OFFLINE, standard_sample
+from .._boards.stores import store_at
 from .._errors import TokenBudgetError, missing_extra
 from .._io.disk import write_atomically
 from ..compare import update_leaderboard
-from ..compare._comparison import OFFLINE, standard_sample
-from ..compare._leaderboard import read_leaderboard
 from . import views
 
 try:
@@ -83,7 +83,7 @@ def _leaderboard_tab(path: str, download: Path) -> tuple[Callable[..., Any], lis
     def refresh(name: str | None = None) -> tuple[str, Any]:
         try:
             rows = update_leaderboard(path, [name.strip()]) if name else []
-            board = read_leaderboard(path)
+            board = store_at(path).read()
         except _EXPECTED as error:
             return views.problem(error), gr.DownloadButton(interactive=False)
         write_atomically(download, board.dump())

@@ -6,18 +6,14 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from importlib.resources import files
 
+from .. import _tooling
+from .._boards.standard import OFFLINE, standard_sample
 from .._errors import TokenBudgetError
 from .._loading import get_tokenizer
 from .._support import checks
 
 Names = Iterable[str | os.PathLike[str]]
-
-OFFLINE = (
-    "cl100k_base", "o200k_base", "llama3", "qwen3", "deepseek_v3",
-    "mistral_v3", "gemma3", "glm4", "kimi_k2", "llama2",
-)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -36,10 +32,6 @@ class Comparison:
     ratio: float | None = None
     unknown_tokens: int | None = None
     error: str | None = None
-
-
-def standard_sample() -> str:
-    return (files(__package__) / "sample.txt").read_text(encoding="utf-8")
 
 
 def compare(
@@ -70,17 +62,11 @@ def _measure(name: str | os.PathLike[str], texts: list[str], words: int) -> Comp
         tokens = sum(tok.count_batch(texts))
     except TokenBudgetError as error:
         return Comparison(os.fspath(name), error=str(error))
-    meter, unknown = tok._meter, 0
-    if meter.engine.unknown_id is not None:
-        segments = (segment for text in texts for segment in meter.segments(text))
-        unknown = sum(
-            meter.tokenize(segment).ids.count(meter.engine.unknown_id) for segment in segments
-        )
     return Comparison(
         os.fspath(name),
         tokens,
-        meter.engine.vocab_size,
+        _tooling.vocab_size(tok),
         tokens / words if words else None,
         sum(map(len, texts)) / tokens if tokens else None,
-        unknown_tokens=unknown,
+        unknown_tokens=_tooling.unknown_tokens(tok, texts),
     )

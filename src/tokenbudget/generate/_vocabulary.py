@@ -7,6 +7,7 @@ import json
 import weakref
 from typing import Any
 
+from .. import _tooling
 from .._engines.huggingface import loading
 from .._engines.huggingface.pipeline import BYTE_FALLBACK, Pipeline
 from .._support.checks import wrong_type
@@ -70,9 +71,7 @@ def _sentencepiece(piece: str) -> bytes:
 
 
 def vocabulary_of(tokenizer: Any) -> Vocabulary:
-    inner = (
-        tokenizer._meter.engine.pretrained if isinstance(tokenizer, TextTokenizer) else tokenizer
-    )
+    inner = _tooling.pretrained(tokenizer) if isinstance(tokenizer, TextTokenizer) else tokenizer
     if not hasattr(inner, "eos_token_id"):
         expected = "a transformers tokenizer, or a TextTokenizer over one (a Hub id or a folder)"
         raise wrong_type("tokenizer", expected, tokenizer)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..._errors import InputTooLargeError, TokenizerLoadError, missing_extra, summary
-from ..base import Engine, mend
+from ..base import TokenEngine, mend
 from ..tokens import ByteTokens, Tokens
 from .fast_path import make_fast_path
 from .pipeline import Pipeline
@@ -25,13 +25,10 @@ _TOO_LONG = (
 )
 
 
-class HuggingFaceEngine(Engine):
+class HuggingFaceEngine(TokenEngine):
     """Works on a private copy made from JSON, so the caller's tokenizer is never changed."""
 
-    def __init__(
-        self, source: str, origin: str, *, accelerate: bool, parse_special: bool, pretrained: Any
-    ) -> None:
-        self.pretrained = pretrained
+    def __init__(self, source: str, origin: str, *, accelerate: bool, parse_special: bool) -> None:
         self.reference = reference = _parse(source, origin)
         from tokenizers.pre_tokenizers import ByteLevel
 

@@ -1,0 +1,48 @@
+"""What the command line and the optional tools need of a tokenizer, beyond its public methods."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from ._engines import sources
+from ._text import excerpts
+from ._text.boundaries import Boundary
+from ._text.chunking import Chunk
+from ._text.truncating import Keep
+from ._tokenizer import TextTokenizer
+
+
+def stream_chunker(
+    tok: TextTokenizer, max_tokens: int, overlap: int, boundary: Boundary
+) -> Callable[[Iterable[str]], Iterator[Chunk]]:
+    """`chunk` for a text that arrives in pieces. The options are checked at once."""
+    return tok._chunker(max_tokens, overlap, boundary).stream_chunks
+
+
+def excerpt(
+    tok: TextTokenizer,
+    pieces: Iterator[str],
+    max_tokens: int,
+    keep: Keep,
+    read_end: Callable[[int], str | None],
+) -> str:
+    return excerpts.excerpt(tok._meter, pieces, max_tokens, keep, read_end)
+
+
+def vocab_size(tok: TextTokenizer) -> int | None:
+    return getattr(tok._meter.engine, "vocab_size", None)
+
+
+def unknown_tokens(tok: TextTokenizer, texts: Iterable[str]) -> int:
+    """How many of the texts' tokens stand for text that the vocabulary can't spell."""
+    meter = tok._meter
+    unknown = getattr(meter.engine, "unknown_id", None)
+    if unknown is None:
+        return 0
+    segments = (segment for text in texts for segment in meter.segments(text))
+    return sum(meter.tokenize(segment).ids.count(unknown) for segment in segments)
+
+
+def pretrained(tok: TextTokenizer) -> Any:
+    return sources.pretrained_of(tok._source)
