@@ -291,3 +291,11 @@ def test_decode_knows_tiktokens_specials_and_not_splintrs(engine):
     assert tok.decode([100257]) == "<|endoftext|>"
     with pytest.raises(ValueError, match="100278"):
         tok.decode([100278])
+
+
+@pytest.mark.parametrize("name", [zoo.T5, zoo.XLMR])
+def test_unigram_ties_break_as_in_autotokenizer(name, engine):
+    theirs = zoo.pretrained(name)
+    for tok in (zoo.subject(name, engine), TextTokenizer(theirs, engine=engine)):
+        for text in (char * size for char in "-.=*0a" for size in range(1, 40)):
+            assert tok.encode(text) == theirs(text, add_special_tokens=False)["input_ids"]

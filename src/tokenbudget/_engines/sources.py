@@ -42,19 +42,21 @@ class Named(NamedTuple):
         if self.kind == "file":
             return Serialised(self.name, loading.read_file(self.name))
         pretrained = loading.load_pretrained(self.name, self.revision)
-        return Serialised(self.name, loading.serialise(pretrained), pretrained)
+        return _serialised(self.name, pretrained, pretrained)
 
 
 class Serialised(NamedTuple):
     name: str
     json: str
     pretrained: Any = None
+    #: The caller's Unigram model. Its scores don't survive JSON to the last bit.
+    unigram: Any = None
 
     def build(self, *, accelerate: bool, parse_special: bool) -> Engine:
         from .huggingface.engine import HuggingFaceEngine
 
         return HuggingFaceEngine(
-            self.json, self.name, accelerate=accelerate, parse_special=parse_special
+            self.json, self.name, self.unigram, accelerate=accelerate, parse_special=parse_special
         )
 
 
@@ -91,15 +93,19 @@ def from_object(tokenizer: Any) -> Source:
     classes = {(cls.__module__.partition(".")[0], cls.__name__) for cls in type(tokenizer).__mro__}
     if ("tiktoken", "Encoding") in classes:
         return Tiktoken(tokenizer.name, tokenizer)
-    from .huggingface.loading import serialise
-
     if ("transformers", "PreTrainedTokenizerBase") in classes:
         name = tokenizer.name_or_path or type(tokenizer).__name__
-        return Serialised(name, serialise(tokenizer), copy.copy(tokenizer))
+        return _serialised(name, tokenizer, copy.copy(tokenizer))
     if classes & {("tokenizers", "Tokenizer"), ("tokenizers", "BaseTokenizer")}:
-        return Serialised("tokenizers.Tokenizer", serialise(tokenizer))
+        return _serialised("tokenizers.Tokenizer", tokenizer)
     raise wrong_type(
         "tokenizer",
         "a tiktoken, tokenizers or transformers object (get_tokenizer takes names)",
         tokenizer,
     )
+
+
+def _serialised(name: str, tokenizer: Any, pretrained: Any = None) -> Serialised:
+    from .huggingface.loading import serialise, shareable_unigram
+
+    return Serialised(name, serialise(tokenizer), pretrained, shareable_unigram(tokenizer))

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from ..._errors import InputTooLargeError, TokenizerLoadError, missing_extra, summary
 from ..base import TokenEngine, mend
 from ..tokens import ByteTokens, Tokens
 from .fast_path import make_fast_path
-from .pipeline import Pipeline
+from .pipeline import Pipeline, Spec
 
 if TYPE_CHECKING:
     from tokenizers import Encoding, Tokenizer
@@ -28,8 +29,12 @@ _TOO_LONG = (
 class HuggingFaceEngine(TokenEngine):
     """Works on a private copy made from JSON, so the caller's tokenizer is never changed."""
 
-    def __init__(self, source: str, origin: str, *, accelerate: bool, parse_special: bool) -> None:
-        self.reference = reference = _parse(source, origin)
+    def __init__(
+        self, source: str, origin: str, unigram: Any, *, accelerate: bool, parse_special: bool
+    ) -> None:
+        spec = json.loads(source) if unigram else None
+        reference = _around(unigram, spec, origin) if spec else _parse(source, origin)
+        self.reference = reference
         from tokenizers.pre_tokenizers import ByteLevel
 
         reference.no_truncation()
@@ -38,7 +43,7 @@ class HuggingFaceEngine(TokenEngine):
             reference.model.dropout = None  # A training aid: it would make counts random.
         reference.encode_special_tokens = not parse_special
         # Written out again, a file of any age has today's fields and defaults.
-        pipeline = Pipeline(json.loads(reference.to_str()), parse_special=parse_special)
+        pipeline = Pipeline(spec or json.loads(reference.to_str()), parse_special=parse_special)
         self.unknown_id = _unknown_id(pipeline, origin, ByteLevel.alphabet())
         self.prefix_ids, self.suffix_ids = _added_around(reference)
         normalizer = reference.normalizer
@@ -48,6 +53,7 @@ class HuggingFaceEngine(TokenEngine):
         self.fast_path = None
         if accelerate and (self.unknown_id is None or not pipeline.is_plain_bpe):
             self.fast_path = make_fast_path(pipeline, reference)
+        self._is_unigram = pipeline.model["type"] == "Unigram"
         self._byte_level = pipeline.is_byte_level
         self._backtracks = any("Regex" in step.get("pattern", ()) for step in pipeline.splitters)
 
@@ -62,6 +68,12 @@ class HuggingFaceEngine(TokenEngine):
         if self.fast_path and self.fast_path.takes(text):
             return self.fast_path.accelerator.count_without_gil(text)
         return len(self._encode(text, offsets=False))
+
+    def encode(self, text: str) -> Sequence[int]:
+        if self._is_unigram:
+            # Where two splits score the same, as in T5's "-" * 7, splintr may take the other.
+            return list(self._encode(mend(text), offsets=False).ids)
+        return super().encode(text)
 
     def _tokenize(self, text: str) -> Tokens:
         if not (self.fast_path and self.fast_path.takes(text)):
@@ -110,6 +122,18 @@ def _parse(source: str, origin: str) -> Tokenizer:
         raise TokenizerLoadError(
             f"{origin} is not a valid tokenizer.json: {summary(error)}"
         ) from error
+
+
+def _around(model: Any, spec: Spec, origin: str) -> Tokenizer:
+    """A private pipeline around a shared model, which for XLM-R saves 300 MB."""
+    from tokenizers import AddedToken
+
+    empty = {"type": "WordLevel", "vocab": {}, "unk_token": ""}
+    tokenizer = _parse(json.dumps(spec | {"model": empty, "added_tokens": []}), origin)
+    tokenizer.model = model
+    for token in sorted(spec["added_tokens"], key=itemgetter("id")):
+        tokenizer.add_tokens([AddedToken(**{k: v for k, v in token.items() if k != "id"})])
+    return tokenizer
 
 
 def _added_around(reference: Tokenizer) -> tuple[list[int], list[int]]:

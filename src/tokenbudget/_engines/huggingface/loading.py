@@ -47,6 +47,12 @@ def serialise(tokenizer: Any) -> str:
         ) from error
 
 
+def shareable_unigram(tokenizer: Any) -> Any:
+    """The tokenizer's model, if it is a Unigram that doesn't sample. We never change one."""
+    model = getattr(tokenizer, "backend_tokenizer", tokenizer).model
+    return model if type(model).__name__ == "Unigram" and not getattr(model, "alpha", 0) else None
+
+
 def _explain(name: str, error: BaseException) -> TokenizerLoadError:
     chain = [error]
     while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
