@@ -1,11 +1,13 @@
 """Names, options, errors and warnings."""
 
 import asyncio
+import gc
 import json
 import logging
 import pickle
 import re
 import threading
+import weakref
 from pathlib import Path
 
 import pytest
@@ -98,6 +100,14 @@ def test_a_file_written_again_is_loaded_again(saved):
     zoo.built("llama2").save(str(saved))
     assert get_tokenizer(saved) is not first
     assert get_tokenizer(saved).encode("a b") == zoo.judge("llama2")("a b")
+
+
+def test_a_reload_frees_the_old_tokenizer(saved):
+    old = weakref.ref(get_tokenizer(saved)._meter.engine)
+    zoo.built("llama2").save(str(saved))
+    get_tokenizer(saved)
+    gc.collect()
+    assert old() is None
 
 
 def test_the_callers_tokenizer_is_not_changed():

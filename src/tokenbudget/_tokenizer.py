@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
+from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -395,9 +396,8 @@ class TextTokenizer:
 
 def shared(source: sources.Named, model: str | None, options: Options) -> TextTokenizer:
     """The one tokenizer of that name and those options."""
-    return _shared.get(
-        (source, model, options), lambda: TextTokenizer._from_source(source, model, options)
-    )
+    make = partial(TextTokenizer._from_source, source, model, options)
+    return _shared.get((source.place, model, options), make, source.stamp)
 
 
 def _restore(version: int, state: dict[str, Any]) -> TextTokenizer:

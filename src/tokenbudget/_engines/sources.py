@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Hashable
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
@@ -21,6 +22,11 @@ class Named(NamedTuple):
     #: A file's time and size, so that a file written again is loaded again.
     stamp: tuple[int, int] | None = None
 
+    @property
+    def place(self) -> Hashable:
+        """What stays the same when a file is written again."""
+        return self.kind, self.name, self.revision
+
     def build(self, *, accelerate: bool, parse_special: bool) -> Engine:
         if self.kind == "encoding":
             from .openai.encodings import load_encoding
@@ -34,7 +40,7 @@ class Named(NamedTuple):
 
     def read(self) -> Serialised:
         """Read once, so that every set of options sees the same tokenizer."""
-        return _already_read.get(self, self._read)
+        return _already_read.get(self.place, self._read, self.stamp)
 
     def _read(self) -> Serialised:
         from .huggingface import loading
@@ -78,7 +84,7 @@ def engine_of(source: Source, *, accelerate: bool, parse_special: bool) -> Engin
     build = partial(source.build, accelerate=accelerate, parse_special=parse_special)
     if not isinstance(source, Named):
         return build()
-    return _engines.get((source, accelerate, parse_special), build)
+    return _engines.get((source.place, accelerate, parse_special), build, source.stamp)
 
 
 def pretrained_of(source: Source) -> Any:
