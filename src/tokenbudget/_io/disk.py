@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import shutil
-import tempfile
 import uuid
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -28,12 +27,17 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def locked(path: Path) -> AbstractContextManager[object]:
-    """Lets one process or thread at a time work on a path.
-
-    The lock file has to outlast its holders, so it goes among the temporary files.
-    """
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Lets one process or thread at a time work on a path."""
     from filelock import FileLock
 
-    digest = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:32]
-    return FileLock(Path(tempfile.gettempdir(), f"tokenbudget-{digest}.lock"), mode=0o666)
+    target = path.resolve()
+    with FileLock(lock := target.with_name(f".{target.name}.lock")):
+        try:
+            yield
+        finally:
+            # A waiter that then gets the removed file notices, and tries again. Windows refuses,
+            # but there filelock removes the file itself.
+            with suppress(OSError):
+                lock.unlink()

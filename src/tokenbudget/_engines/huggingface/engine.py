@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Sequence
 from operator import itemgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..._errors import InputTooLargeError, TokenizerLoadError, missing_extra, summary
 from ..base import TokenEngine, mend
