@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import random
 import subprocess
 import sys
 import time
@@ -152,7 +153,10 @@ def test_an_excerpt_truncates_as_the_whole_file_does(name, form, keep, monkeypat
     tok = zoo.subject(name)
     for copies, block, budget in [(1, 101, 700), (1, 102, 5000), (3, 103, 90), (900, 4099, 3000)]:
         monkeypatch.setattr(files, "BLOCK_BYTES", block)
-        text = texts.SAMPLE * copies + "🦩" * 99
+        # With random digits, so that even compressed it is far larger than what may be read.
+        numbers = random.Random(0)
+        text = "".join(f"{numbers.getrandbits(12 * copies):x}{texts.SAMPLE}" for _ in range(copies))
+        text += "🦩" * 99
         saved = text.replace("\n", "\r\n")
         file = Watched(gzip.compress(saved.encode()) if form == "gzip" else saved.encode(form))
         part = excerpts.excerpt(
@@ -160,11 +164,14 @@ def test_an_excerpt_truncates_as_the_whole_file_does(name, form, keep, monkeypat
             files.read_text(file),
             budget,
             keep,
-            lambda size, file=file: excerpts.read_end(file, size, None, ""),
+            lambda size, file=file: files.read_end(file, size, None, ""),
         )
         options = {"keep": keep, "boundary": "sentence"}
         assert tok.truncate(part, budget, **options) == tok.truncate(text, budget, **options)
-    assert file.bytes_read < 200_000
+    assert len(file.getvalue()) > 1_200_000
+    reads_through = form == "gzip" and keep != "head"
+    most = 600_000 if form == "gzip" else 200_000  # The decompressor reads 512 KB ahead.
+    assert (file.bytes_read < most) != reads_through
 
 
 def test_chunk_writes_json_lines(cli, tok):

@@ -1,11 +1,16 @@
 """Files as people save them."""
 
+import bz2
 import gzip
 import io
+import lzma
 import tracemalloc
+import zipfile
 
 import pytest
+import zstandard
 
+from tokenbudget import TokenBudgetError
 from tokenbudget._io import files
 
 from . import texts, zoo
@@ -20,6 +25,9 @@ SAVED = {
     "utf16be": ("\ufeff" + texts.SAMPLE).encode("utf-16-be"),
     "utf32": texts.SAMPLE.encode("utf-32"),
     "gzip": gzip.compress(CRLF.encode("utf-16")),
+    "xz": lzma.compress(texts.SAMPLE.encode()),
+    "bzip2": bz2.compress(CRLF.encode("utf-8-sig")),
+    "zstd": zstandard.compress(texts.SAMPLE.encode()),
     "gzip members": gzip.compress(texts.SAMPLE.encode()[:1999])
     + gzip.compress(texts.SAMPLE.encode()[1999:]),
 }
@@ -66,6 +74,28 @@ def test_a_broken_archive_is_named(tok, tmp_path, data):
     (path := tmp_path / "notes.gz").write_bytes(data)
     with pytest.raises(ValueError, match=r"notes\.gz: broken gzip"):
         tok.count_file(path)
+
+
+@pytest.mark.parametrize("kind", ["xz", "bzip2", "zstd"])
+def test_every_kind_of_archive_is_named_when_cut_short(tok, kind):
+    with pytest.raises(ValueError, match=f"broken {kind} archive"):
+        tok.count_file(io.BytesIO(SAVED[kind][:-9]))
+
+
+def test_text_that_starts_like_an_archive_is_text(tok):
+    assert tok.count_file(io.BytesIO(b"BZh9 is bzip2's mark")) == count("BZh9 is bzip2's mark")
+
+
+def test_binary_files_are_refused_by_name(tok, tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.docx", "w") as document:
+        document.writestr("word/document.xml", "<p>text</p>")
+    (tmp_path / "a.pdf").write_bytes(b"%PDF-1.4\n1 0 obj")
+    (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0")
+    for name, kind in {"a.docx": "DOCX", "a.pdf": "PDF", "a.png": "encoding="}.items():
+        with pytest.raises(TokenBudgetError, match=f"{name}: binary file .*{kind}"):
+            tok.count_file(tmp_path / name)
+        text = (tmp_path / name).read_text(encoding="latin-1")
+        assert tok.count_file(tmp_path / name, encoding="latin-1") == count(text)
 
 
 def test_a_ceiling_stops_the_reading(tok):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from . import _names
 from ._engines import sources
 from ._errors import BudgetError, TokenizerLoadError
-from ._io import files
+from ._io import decoding, files
 from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, EngineName, Options, check_options
 from ._support import checks, timing
 from ._support.lazy import cached_property
@@ -161,14 +161,14 @@ class TextTokenizer:
         encoding: str | None = None,
         newline: str | None = None,
     ) -> int:
-        """`count` of the text of a path or an open file, which may be gzipped, in constant memory.
+        """`count` of a path or an open file, which may be compressed, in constant memory.
 
         With no `encoding`, it is the BOM's, else UTF-8, and bytes that aren't UTF-8 are read as
-        Windows-1252 with a warning. `newline` is as in `open`.
+        Windows-1252 with a warning, and a binary file is refused. `newline` is as in `open`.
         """
         room = self._room(ceiling)
-        checks.choice(newline, "newline", files.NEWLINES)
-        with closing(files.read_text(file, files.check_encoding(encoding), newline)) as pieces:
+        checks.choice(newline, "newline", decoding.NEWLINES)
+        with closing(files.read_text(file, decoding.check_encoding(encoding), newline)) as pieces:
             return counting.count_stream(self._meter, pieces, room) + self._meter.overhead
 
     @timed

@@ -43,7 +43,7 @@ class Board:
 def parse(data: bytes, name: str) -> Board:
     if len(data) > MAX_BYTES:
         raise ValueError(f"{name} is over the 10 MB limit for a leaderboard.")
-    text = "".join(files.read_text(io.BytesIO(data), name=name, text_only=True))
+    text = "".join(files.read_text(io.BytesIO(data), name=name, refuse_nul=True))
     if not text.strip():
         return Board()
     for delimiter in ",;\t|":

@@ -46,7 +46,9 @@ def pieces_of(
     file: IO[bytes], path: str, encoding: str | None, progress: Progress | None = None
 ) -> files.Pieces:
     advance = progress.advance if progress else None
-    return files.read_text(file, encoding, name=display_name(path), text_only=True, on_read=advance)
+    return files.read_text(
+        file, encoding, name=display_name(path), refuse_nul=True, on_read=advance
+    )
 
 
 def read(path: str, encoding: str | None) -> str:

@@ -6,7 +6,7 @@ import argparse
 import os
 from collections.abc import Callable
 
-from .._io import files
+from .._io import decoding
 from .._loading import DEFAULT, get_tokenizer
 from .._tokenizer import TextTokenizer
 
@@ -29,7 +29,7 @@ def utf8(text: str) -> str:
 
 def _encoding(name: str) -> str:
     try:
-        files.check_encoding(name)
+        decoding.check_encoding(name)
     except ValueError:
         raise argparse.ArgumentTypeError(f"unknown text encoding {name!r}") from None
     return name

@@ -11,8 +11,8 @@ from contextlib import closing
 from functools import partial
 
 from .. import _tooling
+from .._io import files
 from .._support.escaping import visible
-from .._text import excerpts
 from .._text.boundaries import BOUNDARIES
 from .._text.truncating import KEEPS
 from .._tokenizer import TextTokenizer
@@ -69,5 +69,5 @@ def _read(tok: TextTokenizer, args: argparse.Namespace) -> str:
         inputs.open_bytes(args.file) as file,
         closing(inputs.pieces_of(file, args.file, args.encoding, progress)) as pieces,
     ):
-        read_end = partial(excerpts.read_end, file, encoding=args.encoding, name=name)
+        read_end = partial(files.read_end, file, encoding=args.encoding, name=name)
         return _tooling.excerpt(tok, pieces, args.max_tokens, args.keep, read_end)

@@ -6,49 +6,60 @@ import codecs
 import io
 import os
 import re
-from collections.abc import Callable, Generator, Iterator
-from itertools import chain
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
 from typing import IO, Any
 
-from .._errors import TokenBudgetError
-from .._support import checks, log
+from .._errors import InputTooLargeError, TokenBudgetError
+from .._support import checks
+from . import decoding
 
 File = str | os.PathLike[str] | IO[str] | IO[bytes]
 Pieces = Generator[str, None, None]
 
 BLOCK_BYTES = 1 << 16
-GZIP_MAGIC = b"\x1f\x8b"
-NEWLINES = (None, "", "\n", "\r", "\r\n")
-_BOMS = (  # UTF-32's come first, since one begins with UTF-16's.
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
-# Windows shows its five unassigned bytes as the control characters of the same number.
-_WINDOWS_1252 = {
-    0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(128, 256)
+MAX_LINE_CHARS = 100_000_000
+
+# xopen could tell these itself, but it is slow to import, and takes "BZh…" in a text for bzip2.
+_ARCHIVES: dict[str, tuple[Any, bytes]] = {
+    "gzip": ("gz", rb"\x1f\x8b"),
+    "xz": ("xz", rb"\xfd7zXZ\0"),
+    "bzip2": ("bz2", rb"BZh[1-9](1AY&SY|\x17rE8P\x90)"),
+    "zstd": ("zst", rb"\x28\xb5\x2f\xfd|P\*M\x18"),
 }
+_MAGIC_BYTES = 10
+_DOCUMENTS = {b"%PDF-": "a PDF", b"PK\3\4": "a ZIP archive, as DOCX, XLSX and PPTX files are"}
+_UNIT_BYTES = {"utf-8": 1, "utf-16-le": 2, "utf-16-be": 2, "utf-32-le": 4, "utf-32-be": 4}
 
 
 class BinaryFileError(TokenBudgetError, ValueError):
-    """The file has a NUL near its start."""
+    """The file is not text."""
 
 
-def check_encoding(encoding: str | None) -> str | None:
-    if encoding is not None:
-        checks.string(encoding, "encoding")
-        try:
-            io.TextIOWrapper(io.BytesIO(), encoding)
-        except LookupError:
-            raise ValueError(f"encoding must name a text encoding, not {encoding!r}.") from None
-    return encoding
+class _Stream(io.RawIOBase):
+    """Bytes whose `head` was read ahead, since a pipe can't be rewound. It closes nothing."""
 
+    def __init__(self, read: Callable[[int], bytes], head: bytes = b"", offset: int = 0) -> None:
+        while len(head) < _MAGIC_BYTES and (more := read(BLOCK_BYTES)):
+            head += more
+        self.head = head
+        self._read = read
+        self._offset = offset
+        self.position = 0
 
-def sniff(head: bytes) -> tuple[str, int]:
-    """The encoding that a file's first bytes declare, else UTF-8, and the size of the BOM."""
-    return next(((name, len(bom)) for bom, name in _BOMS if head.startswith(bom)), ("utf-8", 0))
+    def readable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._offset + self.position
+
+    def readinto(self, buffer: Any) -> int:
+        size = len(buffer)
+        data = self.head[self.position : self.position + size] or self._read(size)
+        buffer[: len(data)] = data
+        self.position += len(data)
+        return len(data)
 
 
 def read_text(
@@ -57,122 +68,140 @@ def read_text(
     newline: str | None = None,
     *,
     name: str | None = None,
-    text_only: bool = False,
+    refuse_nul: bool = False,
     on_read: Callable[[int], None] | None = None,
 ) -> Pieces:
     """The text of a path or an open file, in pieces. An open file is left open.
 
-    `text_only` refuses a binary file. `on_read` hears of the bytes read, before any unzipping.
+    With no `encoding`, a binary file is refused. `refuse_nul` also refuses valid text with a NUL
+    near its start. `on_read` hears of the bytes read, before any decompression.
     """
-    if isinstance(file, (str, os.PathLike)):
-        with open(file, "rb") as opened:
-            yield from read_text(
-                opened,
-                encoding,
-                newline,
-                name=os.fsdecode(file),
-                text_only=text_only,
-                on_read=on_read,
-            )
-        return
-    if not hasattr(file, "read"):
-        raise checks.wrong_type("file", "a path or an open file", file)
-    blocks = _blocks(file, on_read)
-    head = next(blocks, b"")
-    if isinstance(head, str):
-        yield from chain([head], blocks)
-        return
-    while len(head) < 4 and (more := next(blocks, b"")):
-        head += more
-    zipped = head.startswith(GZIP_MAGIC) or (name or "").endswith(".gz")
-    name = name or str(getattr(file, "name", "the file"))
-    if zipped:
-        blocks = _gunzip(chain([head], blocks), name)
-        head = next(blocks, b"")
-    codec, skip = (encoding, 0) if encoding else sniff(head)
-    if text_only and b"\0" in head and "\0" in head[skip:].decode(codec, "ignore"):
-        raise BinaryFileError(f"{name}: binary file (if it is UTF-16 with no BOM, use --encoding)")
-    pieces = decode(chain([head[skip:]], blocks), codec, name, offset=skip, lenient=not encoding)
-    yield from pieces if newline is not None else unify_newlines(pieces)
+    with ExitStack() as stack:
+        if isinstance(file, (str, os.PathLike)):
+            name, file = os.fsdecode(file), stack.enter_context(open(file, "rb"))
+        if not hasattr(file, "read"):
+            raise checks.wrong_type("file", "a path or an open file", file)
+        read = partial(_read_and_report, file, on_read)
+        head = read(BLOCK_BYTES)
+        if isinstance(head, str):
+            yield head
+            yield from iter(partial(read, BLOCK_BYTES), "")
+            return
+        stream = _Stream(read, head)
+        archive = "gzip" if (name or "").endswith(".gz") else None
+        archive = _archive_kind(stream.head) or archive
+        name = name or str(getattr(file, "name", "the file"))
+        if archive:
+            stream = _decompressed(stream, archive, name, stack)
+        codec, bom_bytes = (encoding, 0) if encoding else decoding.declared(stream.head)
+        _refuse_binary(stream.head, codec, name, guessed=not encoding, refuse_nul=refuse_nul)
+        stream.position = bom_bytes
+        yield from decoding.decode(
+            stream, codec, newline, name=name, lenient=not encoding, chars=BLOCK_BYTES // 2
+        )
 
 
-def _blocks(file: IO[Any], on_read: Callable[[int], None] | None) -> Iterator[Any]:
-    while block := file.read(BLOCK_BYTES):
-        if on_read:
-            on_read(len(block))
-        yield block
+def _read_and_report(file: IO[Any], on_read: Callable[[int], None] | None, size: int) -> Any:
+    block = file.read(size)
+    if on_read and block:
+        on_read(len(block))
+    return block
 
 
-class _Reader(io.RawIOBase):
-    """Blocks as a stream again, for gzip. A pipe can't be rewound to the bytes already seen."""
-
-    def __init__(self, blocks: Iterator[bytes]) -> None:
-        self._blocks = blocks
-        self._block = io.BytesIO()
-
-    def read(self, size: int = -1) -> bytes:
-        data = self._block.read(size)
-        while len(data) < size and (block := next(self._blocks, b"")):
-            self._block = io.BytesIO(block)
-            data += self._block.read(size - len(data))
-        return data
+def _archive_kind(head: bytes) -> str | None:
+    return next((kind for kind, (_, magic) in _ARCHIVES.items() if re.match(magic, head)), None)
 
 
-def _gunzip(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
-    import gzip
-    import zlib
+def _decompressed(stream: _Stream, kind: str, name: str, stack: ExitStack) -> _Stream:
+    from xopen import xopen
 
-    try:
-        with gzip.GzipFile(fileobj=_Reader(blocks), mode="rb") as archive:
-            while block := archive.read(BLOCK_BYTES):
-                yield block
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"{name}: broken gzip archive ({error})") from error
+    # With threads, xopen would start other programs.
+    archive = xopen(io.BufferedReader(stream), "rb", threads=0, format=_ARCHIVES[kind][0])
+    stack.callback(archive.close)
 
-
-def decode(
-    blocks: Iterator[bytes], codec: str, name: str, *, offset: int, lenient: bool
-) -> Iterator[str]:
-    """If `lenient`, bytes that aren't UTF-8 are read as Windows-1252, with one warning."""
-    decoder = codecs.getincrementaldecoder(codec)()
-    for block in chain(filter(None, blocks), [b""]):
-        state = decoder.getstate()
-        offset += len(block)
+    def read(size: int) -> bytes:
         try:
-            text = decoder.decode(block, final=not block)
-        except UnicodeError as error:
-            at = 0  # A bare UnicodeError is about a missing BOM.
-            if isinstance(error, UnicodeDecodeError):
-                at = offset - len(error.object) + error.start
-            if not lenient or codec != "utf-8":
-                raise ValueError(f"{name}: not valid {codec} at byte offset {at}") from error
-            log.warn(
-                "%s: not UTF-8 at byte offset %d, so such bytes are read as Windows-1252. "
-                "Name another with --encoding (in Python, encoding=).",
-                name,
-                at,
-            )
-            decoder.setstate(state)
-            decoder.errors = "surrogateescape"
-            text = decoder.decode(block, final=not block)
-        if decoder.errors != "strict":
-            text = re.sub("[\udc80-\udcff]", lambda found: _WINDOWS_1252[ord(found[0])], text)
-        yield text
+            return archive.read(size)
+        except Exception as error:  # Each codec has errors of its own.
+            if isinstance(error, MemoryError) or getattr(error, "errno", None):
+                raise
+            raise ValueError(f"{name}: broken {kind} archive ({error})") from error
+
+    return _Stream(read)
 
 
-def unify_newlines(pieces: Iterator[str]) -> Iterator[str]:
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    yield from map(newlines.decode, pieces)
-    yield newlines.decode("", final=True)
+def _refuse_binary(head: bytes, codec: str, name: str, *, guessed: bool, refuse_nul: bool) -> None:
+    for magic, kind in _DOCUMENTS.items():
+        if guessed and head.startswith(magic):
+            raise BinaryFileError(f"{name}: binary file ({kind}); extract its text first")
+    if b"\0" not in head or "\0" not in head.decode(codec, "ignore"):
+        return
+    if refuse_nul or (guessed and not _is_valid(head, codec)):
+        raise BinaryFileError(
+            f"{name}: binary file (if it is UTF-16 with no BOM, name its encoding: --encoding, "
+            "or in Python, encoding=)"
+        )
 
 
-def lines(pieces: Iterator[str]) -> Iterator[str]:
+def _is_valid(head: bytes, codec: str) -> bool:
+    try:
+        codecs.getincrementaldecoder(codec)().decode(head)
+    except UnicodeError:
+        return False
+    return True
+
+
+def read_end(file: IO[bytes], size: int, encoding: str | None, name: str) -> str | None:
+    """The text of a file's last `size` bytes, or `None` if only reading from the start will do."""
+    if not file.seekable():
+        return None
+    position = file.tell()
+    try:
+        start = file.seek(0, os.SEEK_END) - size
+        file.seek(0)
+        head = file.read(_MAGIC_BYTES)
+        codec = encoding or decoding.declared(head)[0]
+        if start <= max(position, len(head)) or _archive_kind(head) or codec not in _UNIT_BYTES:
+            return None
+        file.seek(start := start - start % _UNIT_BYTES[codec])
+        # The first bytes may be the end of a character.
+        first = file.read(8)
+        steps = range(0, 4, _UNIT_BYTES[codec])
+        whole = (n for n in steps if first[n : n + 4].decode(codec, "replace")[:1] != "\ufffd")
+        file.seek(start := start + next(whole, 0))
+        rest = _Stream(file.read, offset=start)
+        return "".join(
+            decoding.decode(rest, codec, None, name=name, lenient=not encoding, chars=size)
+        )
+    finally:
+        file.seek(position)
+
+
+def joined(pieces: Iterable[str], max_chars: int, what: str) -> str:
+    """The pieces as one text, refused as soon as they pass the limit."""
+    held, chars = [], 0
+    for piece in pieces:
+        held.append(piece)
+        chars += len(piece)
+        if chars > max_chars:
+            raise InputTooLargeError(f"{what} is over the limit of {max_chars:,} characters")
+    return "".join(held)
+
+
+def lines(pieces: Iterable[str]) -> Iterator[str]:
     """Lines without their ends. Only LF ends one: JSON strings may hold U+2028 and the like."""
     held: list[str] = []
+    number, chars = 1, 0
     for piece in pieces:
-        *ended, rest = piece.split("\n")
-        for line in ended:
-            yield "".join([*held, line])
-            held = []
-        held.append(rest)
+        first, *others = piece.split("\n")
+        held.append(first)
+        chars += len(first)
+        if chars > MAX_LINE_CHARS:
+            raise InputTooLargeError(
+                f"line {number} is over the limit of {MAX_LINE_CHARS:,} characters"
+            )
+        if others:
+            yield "".join(held)
+            yield from others[:-1]
+            held, chars, number = others[-1:], len(others[-1]), number + len(others)
     yield "".join(held)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator
-from typing import IO
 
 from .._io import files
 from .boundaries import CONTEXT_CHARS
@@ -12,8 +10,6 @@ from .meter import Meter
 from .sides import Head, Side, Tail
 from .streams import take
 from .truncating import Keep
-
-_UNIT_BYTES = {"utf-8": 1, "utf-16-le": 2, "utf-16-be": 2, "utf-32-le": 4, "utf-32-be": 4}
 
 
 def excerpt(
@@ -51,34 +47,3 @@ def excerpt(
         tail += more
         tail = tail[-(enough(Tail, tail) or len(tail)) :]
     return head + tail
-
-
-def read_end(file: IO[bytes], size: int, encoding: str | None, name: str) -> str | None:
-    """The text of a file's last `size` bytes, or `None` if only reading from the start will do."""
-    if not file.seekable():
-        return None
-    position = file.tell()
-    try:
-        start = file.seek(0, os.SEEK_END) - size
-        file.seek(0)
-        head = file.read(4)
-        codec = encoding or files.sniff(head)[0]
-        if (
-            start <= max(position, 4)
-            or head.startswith(files.GZIP_MAGIC)
-            or codec not in _UNIT_BYTES
-        ):
-            return None
-        file.seek(start := start - start % _UNIT_BYTES[codec])
-        data = file.read()
-    finally:
-        file.seek(position)
-    # The first bytes may be the end of a character.
-    steps = range(0, 4, _UNIT_BYTES[codec])
-    skip = next(
-        (n for n in steps if not data[n : n + 4].decode(codec, "replace").startswith("\ufffd")), 0
-    )
-    pieces = files.decode(
-        iter([data[skip:]]), codec, name, offset=start + skip, lenient=not encoding
-    )
-    return "".join(files.unify_newlines(pieces))

@@ -64,7 +64,7 @@ class Corpus:
     def _blocks(self) -> Iterator[str]:
         seams = Seams(patterns.rules_for(PATTERN), pairs_in(self._special_tokens).__contains__)
         for path in self._paths:
-            pieces = files.read_text(path, self._encoding, text_only=True, on_read=self._on_read)
+            pieces = files.read_text(path, self._encoding, refuse_nul=True, on_read=self._on_read)
             # A short text gets short blocks, so that some are held out. Its length decides that,
             # not its file's size, which changes with the encoding.
             opening = streams.take(pieces, 2 * _HOLD_OUT_EVERY * _BLOCK_CHARS)

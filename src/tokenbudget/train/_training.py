@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._io.decoding import check_encoding
 from .._io.disk import write_atomically
-from .._io.files import check_encoding
 from .._loading import get_tokenizer
 from .._support import checks
 from .._tokenizer import TextTokenizer
