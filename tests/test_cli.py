@@ -227,3 +227,26 @@ def test_long_work_shows_a_bar_on_a_terminal():
             shown += os.read(ours, 9999) if select.select([ours], [], [], 0)[0] else b""
         assert process.communicate()[0] == b"%d\n" % (sent * 20_000)
     assert b"Counting" in shown
+
+
+def test_input_past_a_limit_is_refused_while_it_is_read(cli, tmp_path):
+    endless = gzip.compress(b"a" * 10_000_000) * 300  # One line of 3 GB.
+    write(tmp_path, {"big.gz": endless})
+    runs = {
+        "line 1 is over the limit of 100,000,000": ("count", "--field", "t"),
+        "over the limit of 250,000,000": ("truncate", "-n", 5, "--format", "json"),
+        "unpacked, is over the limit of 10,000,000": ("compare", "-t", "gpt-4", "--leaderboard"),
+    }
+    for cause, command in runs.items():
+        assert cause in cli(*command, "big.gz", status=2).err
+
+
+def test_running_out_of_memory_is_one_line(python):
+    program = """
+        import sys, tokenbudget
+        from tokenbudget._cli.main import main
+        tokenbudget.TextTokenizer.count_stream = lambda *_: bytes(1 << 60)
+        sys.stderr = sys.stdout
+        print(main(["count", sys.executable]))
+    """
+    assert python(program).endswith(": out of memory\n2")

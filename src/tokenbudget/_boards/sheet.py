@@ -43,7 +43,8 @@ class Board:
 def parse(data: bytes, name: str) -> Board:
     if len(data) > MAX_BYTES:
         raise ValueError(f"{name} is over the 10 MB limit for a leaderboard.")
-    text = "".join(files.read_text(io.BytesIO(data), name=name, refuse_nul=True))
+    pieces = files.read_text(io.BytesIO(data), name=name, refuse_nul=True)
+    text = files.joined(pieces, MAX_BYTES, f"{name}, unpacked,")
     if not text.strip():
         return Board()
     for delimiter in ",;\t|":

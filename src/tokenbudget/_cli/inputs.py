@@ -13,6 +13,9 @@ from .._io import files
 from .terminal import Progress
 
 STDIN = "-"
+#: Limits for the commands that hold a whole input. Parsed JSON takes ten times its text.
+MAX_WHOLE_CHARS = 1_000_000_000
+MAX_JSON_CHARS = 250_000_000
 
 
 def display_name(path: str) -> str:
@@ -51,9 +54,9 @@ def pieces_of(
     )
 
 
-def read(path: str, encoding: str | None) -> str:
+def read(path: str, encoding: str | None, max_chars: int = MAX_WHOLE_CHARS) -> str:
     with open_text(path, encoding) as pieces:
-        return "".join(pieces)
+        return files.joined(pieces, max_chars, display_name(path))
 
 
 def field_values(pieces: Iterator[str], field: str) -> Iterator[str]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import rich.progress
 
 #: Errors that are the input's fault, and need no traceback.
-EXPECTED = (TokenBudgetError, OSError, ValueError)
+EXPECTED = (TokenBudgetError, OSError, ValueError, MemoryError)
 
 _QUIET_SECONDS = 0.5
 
@@ -56,7 +56,7 @@ def describe(error: BaseException, name: str | None = None) -> str:
     if isinstance(error, OSError) and error.strerror:
         name, message = name or error.filename, error.strerror
     else:
-        message = str(error)
+        message = "out of memory" if isinstance(error, MemoryError) else str(error)
     return message if name is None or message.startswith(str(name)) else f"{name}: {message}"
 
 

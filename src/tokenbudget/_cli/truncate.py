@@ -50,7 +50,8 @@ def run(args: argparse.Namespace) -> int:
     tok = options.tokenizer(args)
     try:
         if args.format == "json":
-            result = tok.truncate_json(inputs.read(args.file, args.encoding), args.max_tokens)
+            text = inputs.read(args.file, args.encoding, inputs.MAX_JSON_CHARS)
+            result = tok.truncate_json(text, args.max_tokens)
         else:
             result = tok.truncate(_read(tok, args), args.max_tokens, **style)
     except terminal.EXPECTED as error:
