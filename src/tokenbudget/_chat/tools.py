@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._json import json_values
+from .._json.references import resolve
 from .records import plain
 
 _MAX_DEPTH = 32
@@ -107,10 +108,7 @@ class _Schema:
         self._expansions[reference] = self._expansions.get(reference, 0) + 1
         if reference in self._open or self._expansions[reference] > _MAX_EXPANSIONS:
             return "any"
-        target = self._root if reference.startswith("#") else None
-        for step in reference.split("/")[1:]:
-            key = step.replace("~1", "/").replace("~0", "~")
-            target = target.get(key) if isinstance(target, Mapping) else None
+        target = resolve(self._root, reference)
         self._open.append(reference)
         written = self.type_of(target, depth, nesting)
         self._open.pop()

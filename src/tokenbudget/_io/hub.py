@@ -9,6 +9,28 @@ from typing import Any
 from .._errors import TokenBudgetError, missing_extra, summary
 
 _TIMEOUT_SECONDS = 30
+NO_REPOSITORY = "there is no such repository; for a private one, set HF_TOKEN"
+# By class name, so that nothing is imported to explain an error. A gated one is also "not found".
+_REFUSALS = {
+    "GatedRepoError": "it is gated; accept its terms on the Hub, and set HF_TOKEN",
+    "RevisionNotFoundError": "it has no such revision",
+    "RepositoryNotFoundError": NO_REPOSITORY,
+    "HFValidationError": NO_REPOSITORY,
+}
+
+
+def causes(error: BaseException) -> list[BaseException]:
+    """An error and those behind it. transformers wraps the Hub's errors in its own."""
+    chain = [error]
+    while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
+        chain.append(cause)
+    return chain
+
+
+def refusal(error: BaseException) -> str | None:
+    """Why the Hub said no, if it did."""
+    found = {type(cause).__name__ for cause in causes(error)}
+    return next((reason for name, reason in _REFUSALS.items() if name in found), None)
 
 
 class HubError(TokenBudgetError, OSError):
@@ -30,14 +52,8 @@ class Repository:
     def _explained(self, action: str) -> Iterator[None]:
         try:
             yield
-        except (
-            Exception
-        ) as error:  # The client raises its HTTP library's errors as well as its own.
-            reason = {
-                "RepositoryNotFoundError": "no such repository; for a private one, set HF_TOKEN",
-                "GatedRepoError": "it is gated; accept its terms on the Hub, and set HF_TOKEN",
-                "RevisionNotFoundError": "no such revision",
-            }.get(type(error).__name__, summary(error))
+        except Exception as error:  # The client raises its HTTP library's errors too.
+            reason = refusal(error) or summary(error)
             raise HubError(f"Cannot {action} {self._name} on the Hub: {reason}") from error
 
     def head_commit(self) -> str:

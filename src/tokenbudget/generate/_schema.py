@@ -17,6 +17,7 @@ from outlines_core.json_schema import build_regex_from_schema
 
 from .._errors import summary
 from .._json import json_values
+from .._json.references import resolve
 from .._support.checks import wrong_type
 from . import _fragments
 from ._keywords import (
@@ -108,12 +109,7 @@ class _Reducer:
         return _any_of([self._of_kind(kind, schema, path, references) for kind in kinds])
 
     def _resolve(self, reference: str, path: str) -> Any:
-        target = self.root if reference == "#" or reference.startswith("#/") else None
-        for step in reference.split("/")[1:]:
-            if isinstance(target, list):
-                target = {str(index): item for index, item in enumerate(target)}
-            key = step.replace("~1", "/").replace("~0", "~")
-            target = target.get(key) if isinstance(target, dict) else None
+        target = resolve(self.root, reference)
         if target is None:
             raise SchemaError(path, f"the $ref {reference!r} is not in this schema")
         return target

@@ -6,6 +6,9 @@ import os
 from typing import Any
 
 from ..._errors import TokenizerLoadError, UnknownTokenizerError, missing_extra, summary
+from ..._io import hub
+
+_UNREACHABLE = {"LocalEntryNotFoundError", "OfflineModeIsEnabled"}
 
 
 def read_file(path: str) -> str:
@@ -54,25 +57,13 @@ def shareable_unigram(tokenizer: Any) -> Any:
 
 
 def _explain(name: str, error: BaseException) -> TokenizerLoadError:
-    chain = [error]
-    while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
-        chain.append(cause)
-    found = {type(link).__name__ for link in chain}
     if os.path.isdir(name):
         return TokenizerLoadError(f"Cannot load a tokenizer from {name}: {summary(error)}")
-    if "GatedRepoError" in found:
-        return TokenizerLoadError(
-            f"{name} is gated: accept its terms on the Hub, and set HF_TOKEN."
-        )
-    if "RevisionNotFoundError" in found:
-        return TokenizerLoadError(f"{name} has no such revision on the Hugging Face Hub.")
-    if found & {"RepositoryNotFoundError", "HFValidationError"}:
-        return UnknownTokenizerError(
-            f"The Hub has no public repository {name!r}. For a private one, set HF_TOKEN."
-        )
-    if found & {"LocalEntryNotFoundError", "OfflineModeIsEnabled"}:
+    refusal, causes = hub.refusal(error), hub.causes(error)
+    if not refusal and {type(cause).__name__ for cause in causes} & _UNREACHABLE:
         return TokenizerLoadError(
             f"Cannot download {name!r} from the Hugging Face Hub, and it is not cached: "
-            f"{summary(chain[-1])}"
+            f"{summary(causes[-1])}"
         )
-    return TokenizerLoadError(f"Cannot load {name!r} from the Hugging Face Hub: {summary(error)}")
+    kind = UnknownTokenizerError if refusal == hub.NO_REPOSITORY else TokenizerLoadError
+    return kind(f"Cannot load {name!r} from the Hugging Face Hub: {refusal or summary(error)}")
