@@ -71,7 +71,8 @@ def test_docstring_examples(name, tok):
 
 def test_the_reference_has_every_public_name_and_parameter():
     reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    assert [name for name in tokenbudget.__all__ if name not in reference] == []
+    named = set(re.findall(r"`(?:await )?(\w+)[`(]", reference))
+    assert [name for name in tokenbudget.__all__ if name not in named] == []
     for name, method in inspect.getmembers(tokenbudget.TextTokenizer, inspect.isfunction):
         if not name.startswith("_"):
             listed = re.search(rf"`{name}\((.*?)\)`", reference)[1]
