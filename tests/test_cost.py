@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tokenbudget import Rule
+from tokenbudget import Rule, get_tokenizer
+from tokenbudget._engines.bundled import OPEN_VOCABULARIES
 
 from . import texts, zoo
 
@@ -81,3 +82,28 @@ def test_a_long_history_costs_what_the_kept_part_costs():
     ]
     kept = tok.truncate_messages(history, 2000)
     assert recorder.chars <= 1.5 * sum(len(message["content"]) for message in kept)
+
+
+SCRIPTS = texts.scripts()
+
+
+@pytest.mark.parametrize("separator", [" ", "\n"], ids=["spaces", "lines"])
+@pytest.mark.parametrize("name", [*zoo.MAIN, zoo.XLMR, zoo.GPT2, "deepseek", "gemma"])
+def test_every_script_has_seams(name, separator):
+    tok, recorder = zoo.recorded(name)
+    judge = zoo.judge(name)
+    assert {"ETHIOPIC", "BENGALI", "KHMER", "TIBETAN", "ADLAM"} < SCRIPTS.keys()
+    for script, words in SCRIPTS.items():
+        text = separator.join(words) + separator
+        recorder.sizes.clear()
+        tok.truncate(text * 400, 20)
+        assert recorder.chars < 10 * len(text), script
+        assert zoo.subject(name, "auto", 1).encode(text) == judge(text), script
+
+
+@pytest.mark.parametrize("vocabulary", OPEN_VOCABULARIES)
+def test_every_script_has_seams_in_the_bundled_vocabularies(vocabulary):
+    tok = get_tokenizer(vocabulary, max_run_chars=500)
+    for words in SCRIPTS.values():
+        for text in (" ".join(words * 5), "\n".join(words * 5)):
+            assert tok.count(text) == get_tokenizer(vocabulary).count(text)

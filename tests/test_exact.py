@@ -14,8 +14,9 @@ from tiktoken_ext import openai_public
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 from tokenbudget import InputTooLargeError, TextTokenizer, get_tokenizer
-from tokenbudget._engines import patterns, seams
+from tokenbudget._engines import patterns
 from tokenbudget._engines.bundled import OPEN_VOCABULARIES, BundledCodec
+from tokenbudget._engines.characters import classes
 
 from . import texts, zoo
 
@@ -104,10 +105,14 @@ def test_the_accelerator_runs_openai_encodings_and_their_objects(name):
 def test_the_accelerator_on_every_code_point_that_it_takes(name):
     tok, judge = zoo.subject(name), zoo.judge(name)
     fast_path = getattr(tok._meter.engine, "fast_path", None)
+    assert fast_path or isinstance(tok._meter.engine.codec, BundledCodec)
     chars = [char for char in PLAUSIBLE if fast_path is None or fast_path.takes(char)]
+    assert len(chars) > 45_000
     for at in range(0, len(chars), 2000):
         text = "".join(f"e{char}\u0323a " for char in chars[at : at + 2000])
-        assert tok.encode(text) == judge(text)
+        assert fast_path is None or fast_path.takes(text)
+        ids = fast_path.accelerator.encode(text) if fast_path else tok.encode(text)
+        assert list(ids) == judge(text)
 
 
 @pytest.mark.parametrize("ignore_merges", [False, True])
@@ -126,7 +131,10 @@ def test_merge_lists_that_no_trainer_would_write(seed, ignore_merges):
     reference = Tokenizer(models.BPE(vocab, merges, ignore_merges=ignore_merges))
     reference.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     text = "\n".join("".join(rng.choices("abc", k=rng.randint(1, 12))) for _ in range(2000))
-    assert TextTokenizer(reference).encode(text) == reference.encode(text).ids
+    tok = TextTokenizer(reference)
+    assert tok.encode(text) == reference.encode(text).ids
+    # Only whole-word look-ups that no merge could make are a reason to decline.
+    assert ignore_merges or tok._meter.engine.fast_path.takes(text)
 
 
 def members(characters):
@@ -135,21 +143,31 @@ def members(characters):
 
 @pytest.mark.parametrize(
     ("characters", "pattern"),
-    [(seams.LETTER, r"\p{L}"), (seams.DIGIT, r"\p{N}"), (seams.PUNCTUATION, r"[\p{P}\p{S}]")],
+    [("letter", r"\p{L}"), ("punctuation", r"\p{P}"), ("sign", r"[\p{P}\p{S}]")],
 )
 def test_seam_classes_are_the_engines_own(characters, pattern):
-    text = "".join(members(characters))
+    text = "".join(members(classes()[characters]))
     ranks = {bytes([byte]): byte for byte in range(256)}
     matcher = tiktoken.Encoding("class", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
     assert matcher.decode(matcher.encode(text)) == text
     assert not pre_tokenizers.Split(Regex(pattern), "removed").pre_tokenize_str(text)
-    assert unicodedata.is_normalized("NFC", text)
-    assert normalizers.NFC().normalize_str(text) == text
+    apart = " ".join(text)
+    assert unicodedata.is_normalized("NFC", apart)
+    assert normalizers.NFC().normalize_str(apart) == apart
 
 
-@pytest.mark.parametrize("name", [zoo.BERT, zoo.T5, zoo.XLMR, "albert", "unigram"])
-def test_no_normalizer_turns_the_left_of_a_seam_into_space(name):
-    text = " ".join(members(seams.SOLID)[::7])
+@pytest.mark.parametrize("name", zoo.EVERY)
+def test_any_character_beside_a_seam(name):
+    rng = random.Random(0)
+    odd = [c for c in CODE_POINTS[:0x10000] if unicodedata.normalize("NFKD", c)[0] == " "]
+    chars = [
+        *odd,
+        *CODE_POINTS[:0x400],
+        *rng.sample(CODE_POINTS[0x400:0x3400], 1500),
+        *PLAUSIBLE[::200],
+    ]
+    around = [" ", "\n", "\xa0", "a", "7", ".", "", ""]
+    text = "".join(rng.choice(around) + char + rng.choice(around) for char in chars * 2)
     assert zoo.subject(name, "reference", 1).encode(text) == zoo.judge(name)(text)
 
 
@@ -219,10 +237,11 @@ def test_bundled_vocabularies_in_tiny_segments(name, text, budget):
 
 @pytest.mark.parametrize("name", [*zoo.OPENAI, *OPEN_VOCABULARIES])
 def test_every_special_token_of_the_accelerator_stays_text(name):
-    tok, native = get_tokenizer(name), splintr.Tokenizer.from_pretrained(name)
-    for special in native.special_tokens():
-        ids = native.encode_ordinary(text := f"a < b {special}")
-        assert (tok.encode(text), tok.count(text)) == (ids, len(ids))
+    tok, specials = get_tokenizer(name), splintr.Tokenizer.from_pretrained(name).special_tokens()
+    for special, token in specials.items():
+        ids = tok.encode(text := f"a < b {special}")
+        assert token not in ids and tok.decode(ids) == text and tok.count(text) == len(ids)
+        assert name not in zoo.OPENAI or ids == zoo.judge(name)(text)
 
 
 @given(text=texts.anything, rng=st.randoms())

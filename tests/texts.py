@@ -2,6 +2,8 @@
 
 import argparse
 import inspect
+import random
+import unicodedata
 from importlib.resources import files
 from pydoc_data.topics import topics
 
@@ -79,3 +81,18 @@ HOSTILE = [
 
 def grapheme_edges(text):
     return {0, *(found.end() for found in regex.finditer(r"\X", text))}
+
+
+def scripts():
+    """Words in each of Unicode's scripts, by the first word of their characters' names."""
+    found = {}
+    for char in map(chr, range(0x370, 0x1F000)):
+        if unicodedata.category(char)[0] in "LM":
+            found.setdefault(unicodedata.name(char, "?").split()[0], []).append(char)
+    rng = random.Random(0)
+    words = {
+        script: ["".join(rng.choices(chars, k=4)) for _ in range(50)]
+        for script, chars in found.items()
+        if len(chars) >= 20 and script not in ("COMBINING", "VARIATION")
+    }
+    return words | {"CAPITALS": ["ΚΑΛΗΜΕΡΑ", "ΚΟΣΜΕ"] * 25, "EMOJI": ["🦩", "❤️", "👩‍👩‍👧"] * 17}

@@ -11,7 +11,7 @@ from .._support.lazy import cached_property
 from .accelerator import Accelerator
 from .base import Engine, mend
 from .byte_engine import ByteEngine
-from .seams import CANDIDATES, WORD_ENDS, Seams, pairs_in
+from .seams import CANDIDATES, LINE_STARTS, WORD_ENDS, Seams, pairs_in
 
 _BYTE_LEVEL = ("deepseek_v3", "glm4", "kimi_k2", "llama3", "mistral_v3", "olmo2", "phi4", "qwen3")
 _SENTENCEPIECE = ("codellama", "gemma2", "gemma3", "llama2", "mistral_v1", "mistral_v2")
@@ -91,7 +91,7 @@ def load_open_vocabulary(name: str, *, parse_special: bool) -> Engine:
     codec = BundledCodec(name)
     specials = list(codec.specials) if parse_special else []
     if name in _BYTE_LEVEL:
-        seams = Seams(WORD_ENDS, pairs_in(specials).__contains__)
+        seams = Seams(WORD_ENDS + LINE_STARTS, pairs_in(specials).__contains__)
     else:
         seams = _sentencepiece_seams(codec, specials)
     return ByteEngine(
@@ -117,6 +117,6 @@ def _sentencepiece_seams(codec: BundledCodec, specials: list[str]) -> Seams:
     special_ends = {special[-1] for special in specials}
     return Seams(
         CANDIDATES,
-        lambda pair: pair in joined() or pair[0] in special_ends,
+        lambda pair: pair.replace("▁", " ") in joined() or pair[0] in special_ends,
         needs_lead=codec.token_bytes(codec.encode("a")[0]) == b" a",
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .seams import LINE_STARTS, WORD_ENDS, SeamRule
+from .seams import LINE_STARTS, WHITESPACE, WORD_ENDS, SeamRule
 
 CL100K = (
     r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
@@ -39,8 +39,9 @@ DEEPSEEK = (
 
 _RULES: dict[tuple[str, ...], tuple[SeamRule, ...]] = {
     **{(p,): WORD_ENDS + LINE_STARTS for p in (CL100K, O200K, TEKKEN, LLAMA3, QWEN2, QWEN35)},
-    **{(p,): WORD_ENDS for p in (GPT2, R50K)},
-    DEEPSEEK: WORD_ENDS,
+    # GPT-2 never joins a newline to what is before it.
+    **{(p,): WHITESPACE + WORD_ENDS[1:] for p in (GPT2, R50K)},
+    DEEPSEEK: WORD_ENDS + LINE_STARTS,
 }
 
 

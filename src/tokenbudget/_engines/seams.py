@@ -2,9 +2,6 @@ r"""Seams: positions where a text can be cut without changing any of its tokens.
 
 Two characters decide a seam, the one before it and the one after it. So a seam stays a seam
 whatever is added or removed further away, which streams and edge recounts rely on.
-
-The classes below hold only long-established characters, on whose category every regex engine
-agrees. Letters are also unchanged by NFC.
 """
 
 from __future__ import annotations
@@ -12,40 +9,36 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 
-from .._support.lazy import cached_property
+from .characters import classes
 
-CJK = "\u3041-\u3094\u30a1-\u30fa\u4e00-\u9fa5\uac00-\ud7a3"
-LETTER = (
-    "A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u0220"  # Latin
-    "\u03b1-\u03c9\u0400-\u045f"  # Greek, Cyrillic
-    "\u05d0-\u05ea\u0627-\u063a\u0641-\u064a"  # Hebrew, Arabic
-    "\u0905-\u0928\u0e01-\u0e2e" + CJK  # Devanagari, Thai
-)
-DIGIT = "0-9"
-# No apostrophe, which starts a contraction, and no slash, which o200k joins to a newline.
-PUNCTUATION = r"!-&(-.:-@\[-`{-~" "\u201c\u201d\u3001\u3002\u300c\u300d\uff01\uff0c\uff1a\uff1f"
-SOLID = LETTER + DIGIT + PUNCTUATION + "'/"
-
-# The characters before a seam, and after it, as the insides of regex classes.
+# The characters before a seam, and after it, as the insides of regex classes. A name in braces is
+# one of `characters.classes`.
 SeamRule = tuple[str, str]
 
+# Whitespace is the one class that has not changed between versions of Unicode, U+180E aside. So
+# "not whitespace" covers every script, and those still to come.
+VISIBLE = r"^\s\u180e"
+# Half of a surrogate pair is no character, and SentencePiece reads ▁ as a space.
+_NOT_ASCII = VISIBLE + r"\x00-\x7f\ud800-\udfff▁"
+
+SPACES: tuple[SeamRule, ...] = ((VISIBLE, " "),)
+WHITESPACE: tuple[SeamRule, ...] = ((VISIBLE, r" \t\r\n"),)
 # In each GPT-style pattern, letters, digits and other visible characters are matched by separate
 # alternatives. A match may take one leading character of another class, but never a letter or a
 # digit, and a run of digits takes only a space. So a word or a number ends where its class does.
 # Only whitespace looks ahead, so such a left half splits the same way when it stands alone.
 WORD_ENDS: tuple[SeamRule, ...] = (
-    (r"^\s", r" \t"),
-    (LETTER, PUNCTUATION + DIGIT + r"/\r\n"),
-    (DIGIT, PUNCTUATION + LETTER + r"'/\r\n"),
-    (PUNCTUATION + "'/", DIGIT),
+    (VISIBLE, r" \t"),
+    ("{letter}", r"{sign}0-9/\r\n"),
+    ("0-9", r"{sign}{letter}'/\r\n"),
+    ("{sign}'/", "0-9"),
 )
 # After GPT-2, patterns take whitespace up to its last newline as one piece, whatever follows.
-LINE_STARTS: tuple[SeamRule, ...] = ((r"\n", LETTER + DIGIT + PUNCTUATION),)
-SPACES: tuple[SeamRule, ...] = ((SOLID, " "),)
-WHITESPACE: tuple[SeamRule, ...] = ((SOLID, r" \t\r\n"),)
+LINE_STARTS: tuple[SeamRule, ...] = ((r"\n", VISIBLE + "/"),)
 # Where to look when the vocabulary alone decides.
-CANDIDATES: tuple[SeamRule, ...] = (*WHITESPACE, *WORD_ENDS[1:], (CJK, CJK))
+CANDIDATES: tuple[SeamRule, ...] = (*WHITESPACE, *WORD_ENDS[1:], (_NOT_ASCII, _NOT_ASCII))
 
+_LAST = "(?s:.*)"  # Skips to the end, so that the match is found backwards.
 _NEAR_CHARS = 256
 _BLOCK_CHARS = 1 << 17
 
@@ -66,16 +59,17 @@ class Seams:
         needs_lead: bool = False,
     ) -> None:
         self._pattern = "|".join(f"[{before}][{after}]" for before, after in rules)
+        self._patterns: dict[tuple[str, bool], re.Pattern[str]] = {}
         self._veto = veto or frozenset[str]().__contains__
         self.needs_lead = needs_lead
 
-    @cached_property
-    def _forward(self) -> re.Pattern[str]:
-        return re.compile(self._pattern)
-
-    @cached_property
-    def _backward(self) -> re.Pattern[str]:
-        return re.compile(f"(?s:.*)(?:{self._pattern})")
+    def _compiled(self, prefix: str, text: str) -> re.Pattern[str]:
+        """The full classes take 20 ms to build, which ASCII text is spared."""
+        key = prefix, text.isascii()
+        if key not in self._patterns:
+            pairs = self._pattern.format_map(classes(ascii_only=key[1]))
+            self._patterns[key] = re.compile(f"{prefix}(?:{pairs})")
+        return self._patterns[key]
 
     def first(self, text: str, low: int, high: int) -> int | None:
         """The first seam from `low` to `high`, both included."""
@@ -83,7 +77,7 @@ class Seams:
         while self._pattern and low <= high:
             stop = min(low + reach, high)
             if reach == _NEAR_CHARS or self._may_hold_one(text[low - 1 : stop + 1]):
-                while found := self._forward.search(text, low - 1, stop + 1):
+                while found := self._compiled("", text).search(text, low - 1, stop + 1):
                     if not self._veto(found[0]):
                         return found.end() - 1
                     low = found.end()
@@ -96,7 +90,7 @@ class Seams:
         while self._pattern and low <= high:
             stop = max(high - reach, low)
             if reach == _NEAR_CHARS or self._may_hold_one(text[stop - 1 : high + 1]):
-                while found := self._backward.match(text, stop - 1, high + 1):
+                while found := self._compiled(_LAST, text).match(text, stop - 1, high + 1):
                     if not self._veto(text[found.end() - 2 : found.end()]):
                         return found.end() - 1
                     high = found.end() - 2
@@ -108,7 +102,7 @@ class Seams:
         chars = set(block)
         pairs = (before + after for before in chars for after in chars)
         return len(chars) ** 2 * 8 > len(block) or any(
-            self._forward.match(pair) and not self._veto(pair) for pair in pairs
+            self._compiled("", block).match(pair) and not self._veto(pair) for pair in pairs
         )
 
 

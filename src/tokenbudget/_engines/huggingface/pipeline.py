@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from .. import patterns
-from ..seams import CANDIDATES, LINE_STARTS, SOLID, SPACES, WHITESPACE, SeamRule, Seams, pairs_in
+from ..base import mend
+from ..seams import CANDIDATES, LINE_STARTS, SPACES, VISIBLE, WHITESPACE, SeamRule, Seams, pairs_in
 
 #: A part of a `tokenizer.json`.
 Spec = dict[str, Any]
@@ -18,7 +19,7 @@ _DROPS_WHITESPACE = ("BertPreTokenizer", "Whitespace", "WhitespaceSplit")
 _LOCAL_NORMALIZERS = frozenset(
     "BertNormalizer Lowercase NFC NFD NFKC NFKD Nmt Precompiled Prepend Strip StripAccents".split()
 )
-_BERT_PUNCTUATION: SeamRule = (SOLID, '!",.:;?\u3001\u3002\uff0c')
+_BERT_PUNCTUATION: SeamRule = (VISIBLE, "{punctuation}")
 
 
 class Pipeline:
@@ -98,7 +99,14 @@ class Pipeline:
             # These are matched after normalising, so their letters say nothing about the text's.
             joins_words = any(_joins_words(normalize(token["content"])) for token in late)
             rules = () if joins_words or any(token["rstrip"] for token in late) else SPACES
-        return Seams(rules, self._veto(needs_lead), needs_lead=needs_lead)
+        veto = self._veto(needs_lead)
+        if self._rewrites_text and not self._drops_whitespace:
+            veto = partial(_veto_after_blank, veto, normalize)
+        return Seams(rules, veto, needs_lead=needs_lead)
+
+    @property
+    def _rewrites_text(self) -> bool:
+        return not (self.only_marks_spaces or set(kinds(self.normalizers)) <= {"NFC"})
 
     def _rules(self, normalize: Callable[[str], str]) -> tuple[SeamRule, ...]:
         if self.only_marks_spaces:
@@ -120,7 +128,9 @@ class Pipeline:
         if "BertNormalizer" in steps:
             return ()  # It pads Chinese with spaces, which these splitters would keep.
         if first["type"] == "Metaspace" and first["split"]:
-            return SPACES if normalize("a b")[-2:-1] in (" ", first["replacement"]) else ()
+            spaces = (" ", first["replacement"])
+            marked = [b for b in " \t\r\n" if normalize(f"a{b}b")[-2:-1] in spaces]
+            return ((VISIBLE, "".join(marked)),) if " " in marked else ()
         return SPACES if self.pattern_rules and keeps_space else ()
 
     def _veto(self, needs_lead: bool) -> Callable[[str], bool]:
@@ -180,6 +190,19 @@ def _is_local(step: Spec) -> bool:
     if step["pattern"] in ({"String": " "}, {"Regex": " {2,}"}):
         return step["content"] in (" ", "▁")
     return step["pattern"] in ({"String": "``"}, {"String": "''"}) and step["content"] == '"'
+
+
+def _veto_after_blank(
+    veto: Callable[[str], bool], normalize: Callable[[str], str], pair: str
+) -> bool:
+    """A character that normalises to a space or to nothing joins the whitespace after it.
+
+    A precompiled normalizer drops an accent along with the no-break space that it sits on.
+    """
+    left = mend(pair[0])
+    endings = (normalize(f"a{blank}{left}")[-1:] for blank in " \xa0")
+    stripped = normalize(f"a {left}") == normalize("a ")
+    return veto(pair) or stripped or any(end.isspace() or end == "▁" for end in endings)
 
 
 def _joins_words(content: str) -> bool:
