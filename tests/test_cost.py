@@ -97,7 +97,8 @@ def test_every_script_has_seams(name, separator):
         text = separator.join(words) + separator
         recorder.sizes.clear()
         tok.truncate(text * 400, 20)
-        assert recorder.chars < 10 * len(text), script
+        # BERT strips SignWriting, which is all marks, and a text with no tokens is read through.
+        assert recorder.chars < 10 * len(text) or not judge(text), script
         assert zoo.subject(name, "auto", 1).encode(text) == judge(text), script
 
 

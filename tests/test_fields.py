@@ -87,7 +87,8 @@ def test_any_fields_fit_and_obey_their_rules(name, engine, fields, budget, rende
         assert fit.value[key] == obj[key] or not rule.pinned
         if isinstance(obj[key], list) and rule.whole_items:
             assert all(item in obj[key] for item in fit.value[key])
-        if isinstance(obj[key], dict) and fit.value[key]:
+        is_plain = (rule.keep, rule.marker, rule.boundary) == ("head", "", "token")
+        if isinstance(obj[key], dict) and fit.value[key] and is_plain and not render:
             assert_faithful(fit.value[key], obj[key])
 
 

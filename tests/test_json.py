@@ -1,9 +1,12 @@
 import copy
+import dataclasses
+import datetime
 import json
 import random
 import re
 import statistics
 
+import pydantic
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,6 +14,7 @@ from hypothesis import strategies as st
 from tokenbudget import BudgetError
 
 from . import texts, zoo
+from .payloads import issue, pod
 
 strings = texts.anything.map(lambda text: json.loads(json.dumps(text)))
 scalars = (
@@ -219,3 +223,114 @@ def test_a_very_deep_value_is_no_recursion_error(tok):
     for value in (cycle(), {"a": nested(20_000)}):
         with pytest.raises(ValueError, match=r"obj\['field'\]\["):
             tok.truncate_object({"field": value}, 5000)
+
+
+def shrunk(tok, data, budget, **options):
+    text = tok.truncate_json(data, budget, **options)
+    assert count(text) <= budget
+    return json.loads(text)
+
+
+def records_in(array):
+    return [item for item in array if isinstance(item, dict)]
+
+
+@pytest.mark.parametrize("disguised", [False, True])
+def test_wide_records_show_their_headlines_first(tok, disguised):
+    name = (lambda key: f"f{key[::-1]}") if disguised else str
+    issues = [{name(key): value for key, value in issue(n).items()} for n in range(13)]
+    for budget, least in [(300, 2), (1500, 13), (4000, 13)]:
+        assert_faithful(result := shrunk(tok, issues, budget), issues)
+        assert len(records_in(result)) >= least and "avatar" not in str(result)
+        for kept, whole in zip(records_in(result), issues, strict=False):
+            assert all(kept[name(k)] == whole[name(k)] for k in ("title", "number", "state"))
+
+
+@pytest.mark.parametrize("sort_keys", [False, True])
+def test_a_deep_document_shows_what_it_is_about(tok, sort_keys):
+    result = shrunk(tok, json.dumps(pod(), sort_keys=sort_keys), 300)
+    container, whole = result["spec"]["containers"][0], pod()["spec"]["containers"][0]
+    assert (container["name"], container["image"]) == (whole["name"], whole["image"])
+    assert result["status"]["phase"] == "Running"
+
+
+def test_own_scalars_come_first(tok):
+    scalars = {"page": 1, "total": 50, "has_more": True, "status": "ok", "error": None}
+    for budget in range(35, 110):
+        assert shrunk(tok, {"ids": [*range(50)]} | scalars, budget).items() >= scalars.items()
+    for budget in range(20, 60):
+        result = shrunk(tok, {"title": "鬱齉龘靐" * 5, "id": 7, "ok": True}, budget)
+        assert (result["id"], result["ok"]) == (7, True)
+
+
+def test_rows_stay_whole_and_identifiers_are_whole_or_absent(tok):
+    rows = [
+        {"n": n, "link": f"https://example.com/a/long/way/{n}", "note": None} for n in range(99)
+    ]
+    for budget in range(40, 200, 7):
+        result = shrunk(tok, rows, budget)
+        assert result[:-1] == rows[: len(result) - 1] != []
+        assert shrunk(tok, [[*row.values()] for row in rows], budget)[-2][2] is None
+    for budget in range(2, 25):
+        assert shrunk(tok, rows[0], budget).get("link", rows[0]["link"]) == rows[0]["link"]
+
+
+def test_what_is_too_large_is_passed_over(tok):
+    digest = "".join(f"{n * 7919:x}" for n in range(90))
+    assert shrunk(tok, {"id": digest, "tags": ["a", "b"]}, 30) == {
+        "tags": ["a", "b"],
+        "…": "1 more",
+    }
+
+
+def test_pins_through_paths(tok):
+    assert shrunk(tok, pod(), 25, pin=["status.phase"])["status"]["phase"] == "Running"
+    issues = [issue(n) for n in range(13)]
+    for pin in (("*", "timeline_url"), "*.timeline_url", "**.timeline_url"):
+        kept = records_in(shrunk(tok, issues, 200, pin=[pin], marks=False))
+        assert [item["timeline_url"] for item in kept] == [i["timeline_url"] for i in issues[:9]]
+    last = shrunk(tok, issues, 200, pin=["-1.user.login"])[12]
+    assert last["user"]["login"] == "user12"
+    assert shrunk(tok, issues, 300, pin=["*.absent"]) == shrunk(tok, issues, 300)
+    odd = {"text": texts.SAMPLE, "a.b": texts.PROSE[:99], "*": {7: texts.PROSE[:99]}}
+    result = shrunk(tok, odd, 70, pin=["a.b", "*.7"])
+    assert result["a.b"] == result["*"]["7"] == texts.PROSE[:99]
+
+
+def test_drop(tok):
+    data = {"a": [{"url": "x", "n": 1}, {"url": "y", "n": 2}], "user": {"id": 1, "url": "z"}}
+    assert shrunk(tok, data, 99, drop=["**.url", "a.0"]) == {"a": [{"n": 2}], "user": {"id": 1}}
+    assert shrunk(tok, json.dumps(data), 99, drop=["*"], pin=["user.id"]) == {"user": {"id": 1}}
+    assert shrunk(tok, data, 99, drop=["a", "**.url"], pin=["user"]) == {"user": data["user"]}
+    assert shrunk(tok, {"a": 1, "b": object()}, 99, drop=["b"]) == {"a": 1}
+
+
+class Trip(pydantic.BaseModel):
+    link: pydantic.HttpUrl
+    stops: list[int]
+    secret: str = pydantic.Field("hidden", exclude=True)
+
+
+@dataclasses.dataclass
+class Day:
+    day: datetime.date
+    trip: Trip
+
+
+def test_dataclasses_models_and_default(tok):
+    trip, day = Trip(link="https://example.com/", stops=range(99)), datetime.date(2025, 3, 1)
+    assert shrunk(tok, Day(day, trip), 999) == {
+        "day": "2025-03-01",
+        "trip": trip.model_dump(mode="json"),
+    }
+    assert shrunk(tok, [Day(day, trip)], 45, pin=["0.trip.link"])[0]["trip"]["stops"][:2] == [0, 1]
+    assert shrunk(tok, {"a": {3}, "b": day}, 99, default=repr) == {"a": "{3}", "b": repr(day)}
+    with pytest.raises(TypeError, match=re.escape("data['b'] is of type date")):
+        tok.truncate_json({"b": day}, 99)
+
+
+def test_what_is_dropped_is_never_converted(tok):
+    seen = []
+    rows = [{"id": n, "tags": {n}} for n in range(100_000)]
+    kept = shrunk(tok, rows, 300, default=lambda tags: seen.append(1) or sorted(tags))
+    assert len(kept) <= len(seen) < 200

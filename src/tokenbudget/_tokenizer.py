@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import partial
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from . import _names
 from ._engines import sources
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ._chat.request import Request
     from ._fields.rules import Fit, Rule
 
-Key = TypeVar("Key")
+ValueT = TypeVar("ValueT")
 MessageT = TypeVar("MessageT")
 
 _PICKLE_VERSION = 2
@@ -228,7 +228,7 @@ class TextTokenizer:
         room = (
             meter.room(max_tokens) if max_tokens >= 0 else counting.count(meter, text) + max_tokens
         )
-        return truncating.truncate(meter, text, max(room, 0), keep, marker, boundary)[0]
+        return truncating.truncate(meter, text, max(room, 0), keep, marker, boundary)
 
     def chunk(
         self,
@@ -257,20 +257,41 @@ class TextTokenizer:
             raise ValueError(f"overlap ({overlap}) must be below max_tokens ({max_tokens}).")
         return Chunker(self._meter, max_tokens, overlap, boundary)
 
-    @timed
+    @overload
     def fit(
         self,
-        obj: Mapping[Key, Any],
+        obj: ValueT,
         max_tokens: int,
         truncate_order: Iterable[Any] | None = None,
         *,
-        rules: Mapping[Key, Rule] | None = None,
-        render: Callable[[dict[Key, Any]], str] | None = None,
+        rules: Mapping[Any, Rule] | None = None,
+        render: Callable[[ValueT], str],
+    ) -> Fit[ValueT, str]: ...
+    @overload
+    def fit(
+        self,
+        obj: ValueT,
+        max_tokens: int,
+        truncate_order: Iterable[Any] | None = None,
+        *,
+        rules: Mapping[Any, Rule] | None = None,
+        render: Callable[[ValueT], list[Any]] | None = None,
+    ) -> Fit[ValueT, None]: ...
+    @timed
+    def fit(
+        self,
+        obj: Any,
+        max_tokens: int,
+        truncate_order: Iterable[Any] | None = None,
+        *,
+        rules: Mapping[Any, Rule] | None = None,
+        render: Callable[[Any], Any] | None = None,
     ) -> Fit:
         """Cut the fields of a prompt until it fits, and say what became of each.
 
-        The first key in `truncate_order` is cut first, and a list inside it is a tier whose largest
-        fields shrink first. With `render`, it is the rendered string that fits.
+        `obj` is a dict, a dataclass, a Pydantic model or a NamedTuple. The first key or path in
+        `truncate_order` is cut first, and a list inside it is a tier whose largest fields shrink
+        first. With `render`, it is the rendered string, or list of messages, that fits.
 
         >>> fields = {"question": "Why?", "doc": "a b c d e f"}
         >>> tok.fit(fields, 7, ["doc"], render="{doc}: {question}".format_map).text
@@ -278,17 +299,27 @@ class TextTokenizer:
         """
         return self._fit(obj, max_tokens, truncate_order, rules, render)
 
-    @timed
+    @overload
     def truncate_object(
         self,
-        obj: Mapping[Key, Any],
+        obj: ValueT,
         max_tokens: int,
         truncate_order: Iterable[Any] | None = None,
         *,
-        rules: Mapping[Key, Rule] | None = None,
-        render: Callable[[dict[Key, Any]], str] | None = None,
-    ) -> dict[Key, Any]:
-        """The `value` of `fit`: a new dict with the same keys, whose fields fit together.
+        rules: Mapping[Any, Rule] | None = None,
+        render: Callable[[ValueT], str | list[Any]] | None = None,
+    ) -> ValueT: ...
+    @timed
+    def truncate_object(
+        self,
+        obj: Any,
+        max_tokens: int,
+        truncate_order: Iterable[Any] | None = None,
+        *,
+        rules: Mapping[Any, Rule] | None = None,
+        render: Callable[[Any], Any] | None = None,
+    ) -> Any:
+        """The `value` of `fit`: a copy of `obj` with the same keys, whose fields fit together.
 
         >>> tok.truncate_object({"title": "Rain", "body": "It rained all day."}, 3, ["body"])
         {'title': 'Rain', 'body': 'It r'}
@@ -296,33 +327,44 @@ class TextTokenizer:
         return self._fit(obj, max_tokens, truncate_order, rules, render).value
 
     def _fit(self, obj: Any, max_tokens: int, order: Any, rules: Any, render: Any) -> Fit:
-        from ._fields.sharing import fit
+        from ._fields.fitting import fit
 
-        if not isinstance(obj, Mapping):
-            raise checks.wrong_type("obj", "a dict", obj)
         max_tokens = checks.integer(max_tokens, "max_tokens", 0)
-        return fit(self._meter, obj, max_tokens, order, rules, checks.function(render, "render"))
+        checks.function(render, "render")
+        return fit(self._meter, obj, max_tokens, order, rules, render, self._count_messages)
+
+    def _count_messages(self, messages: list[Any]) -> int:
+        return self._request(None, tools=None, system=None).count(messages)
 
     @timed
     def truncate_json(
-        self, data: Any, max_tokens: int, *, pin: Iterable[Any] = (), marks: bool = True
+        self,
+        data: Any,
+        max_tokens: int,
+        *,
+        pin: Iterable[Any] = (),
+        drop: Iterable[Any] = (),
+        marks: bool = True,
+        default: Callable[[Any], Any] | None = None,
     ) -> str:
         """Valid JSON that fits, from JSON text or a Python value. Long strings and arrays give way.
 
         >>> tok.truncate_json({"ids": list(range(1000)), "status": "ok"}, 20)
         '{"ids":[0,1,2,3,"… 996 more"],"status":"ok"}'
 
-        `pin` lists keys or paths that stay whole. `marks=False` leaves cuts unmarked.
+        `pin` lists paths that stay whole, such as `"items.*.title"`, and `drop` paths that always
+        go. `marks=False` leaves cuts unmarked. `default` is as in `json.dumps`.
         """
         from ._json.shrinking import truncate_json
 
-        max_tokens = checks.integer(max_tokens, "max_tokens", 0)
-        paths = [p if isinstance(p, (list, tuple)) else (p,) for p in checks.items(pin, "pin")]
-        for step in (step for path in paths for step in path):
-            if not (step is None or isinstance(step, (str, int, float))):
-                raise checks.wrong_type("Each step of pin", "a key or an index", step)
         return truncate_json(
-            self._meter, data, max_tokens, paths, marks=checks.flag(marks, "marks")
+            self._meter,
+            data,
+            checks.integer(max_tokens, "max_tokens", 0),
+            pin=list(checks.items(pin, "pin")),
+            drop=list(checks.items(drop, "drop")),
+            marks=checks.flag(marks, "marks"),
+            default=checks.function(default, "default"),
         )
 
     @timed

@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 
 from .._errors import BudgetError
 from .._json import json_values
+from .._json.converting import as_parsed
 from .._json.outline import ELLIPSIS, Outline
+from .._json.parts import Part
 from .._json.shrinking import shrink
 from .._support.lazy import cached_property
 from .._support.search import largest_fitting
@@ -31,7 +33,7 @@ class _Slot:
     def _outline(self) -> Outline | None:
         if self.part.is_result and self.part.text[:64].lstrip().startswith(("{", "[", '"')):
             try:
-                return Outline(json_values.parse(self.part.text, ""), "", None, parsed=True)
+                return Outline(Part(json_values.parse(self.part.text, ""), as_parsed))
             except ValueError:
                 pass
         return None
@@ -46,7 +48,7 @@ class _Slot:
         if self._outline:
             return shrink(meter, self._outline, tokens, marks=True)
         # A result usually matters most at its start. A person's question may be at either end.
-        return truncate(meter, text, tokens, "head" if self.part.is_result else "both", ELLIPSIS)[0]
+        return truncate(meter, text, tokens, "head" if self.part.is_result else "both", ELLIPSIS)
 
 
 def shorten(

@@ -5,8 +5,12 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
 from typing import Any
+
+from .._support import records
 
 MAX_DEPTH = 512
 CONTAINERS = (dict, list, tuple)
@@ -25,11 +29,12 @@ def _refuse_constant(name: str) -> None:
     raise _ConstantError(name)
 
 
-def parse(text: str, name: str) -> Any:
+def parse(text: str, name: str, *, allow_nan: bool = False) -> Any:
     """Numbers come back as `bytes`, so that they keep their digits."""
+    constant = str.encode if allow_nan else _refuse_constant
     try:
         value = json.loads(
-            text, parse_int=str.encode, parse_float=str.encode, parse_constant=_refuse_constant
+            text, parse_int=str.encode, parse_float=str.encode, parse_constant=constant
         )
     except json.JSONDecodeError as error:
         raise _invalid(name, error) from error
@@ -40,15 +45,21 @@ def parse(text: str, name: str) -> Any:
     return value
 
 
-def compact(value: Any, name: str) -> str:
+def compact(value: Any, name: str, encoder: json.JSONEncoder = _ENCODER) -> str:
     """Compact JSON, or an error with the path of what has none."""
     try:
-        text = _ENCODER.encode(value)
+        text = encoder.encode(value)
     except (TypeError, ValueError, RecursionError):
-        raise fault_in(value, name) from None
+        raise fault_in(value, name, encoder.default) from None
     if len(text) > 2 * MAX_DEPTH and _too_deep(value):
-        raise fault_in(value, name)
+        raise fault_in(value, name, encoder.default)
     return escape_surrogates(text)
+
+
+def encoder_with(default: Callable[[Any], Any], *, allow_nan: bool = False) -> json.JSONEncoder:
+    return json.JSONEncoder(
+        ensure_ascii=False, allow_nan=allow_nan, separators=(",", ":"), default=default
+    )
 
 
 def scalar(value: Any) -> str:
@@ -66,6 +77,10 @@ def escape_surrogates(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
+def is_typed_record(value: Any) -> bool:
+    return hasattr(type(value), "__dataclass_fields__") or records.is_model(value)
+
+
 def approximate_chars(value: Any, cap: int) -> int:
     """About how many characters the value's JSON has, up to `cap`. Its cost follows `cap`."""
     total, pending = 0, [iter((value,))]
@@ -74,9 +89,17 @@ def approximate_chars(value: Any, cap: int) -> int:
             total += len(item) + 2 if isinstance(item, (str, bytes)) else 3
             if total >= cap:
                 return cap
-            if isinstance(item, CONTAINERS):
-                pending.append(iter(item.items() if isinstance(item, dict) else item))
-                break
+            if type(item) in _SCALARS:
+                continue
+            if isinstance(item, (list, tuple)):
+                pending.append(iter(item))
+            elif (members := records.members(item)) is not None:
+                pending.append(chain.from_iterable(members.items()))
+            else:
+                continue
+            if len(pending) > MAX_DEPTH + 1:
+                return total  # Called small, so that it is written at once and its fault is found.
+            break
         else:
             pending.pop()
     return total
@@ -95,7 +118,7 @@ def _too_deep(value: Any) -> bool:
     return any(isinstance(parent, CONTAINERS) for parent in parents)
 
 
-def _path(name: str, steps: Sequence[Any]) -> str:
+def path_text(name: str, steps: Sequence[Any]) -> str:
     shown = [f"[{step!r:.60}]" for step in steps]
     return name + "".join(shown if len(shown) <= 12 else [*shown[:8], "…", *shown[-2:]])
 
@@ -120,7 +143,7 @@ def _fault_in_text(text: str, name: str) -> ValueError:
     for found in re.finditer(_STRUCTURE, text):
         token = found[0]
         if token[-1] in "Ny" or (token in "[{" and len(steps) == MAX_DEPTH):
-            path = _path("$", steps)
+            path = path_text("$", steps)
             why = _nested_too_deeply(path) if token in "[{" else f"{path} is {token}"
             return _invalid(name, json.JSONDecodeError(why, text, found.start()))
         if token in "[{":
@@ -135,19 +158,21 @@ def _fault_in_text(text: str, name: str) -> ValueError:
     return _stack_exhausted(name)
 
 
-def fault_in(root: Any, name: str) -> Exception:
-    """The first thing in a Python value that JSON can't hold."""
+def fault_in(root: Any, name: str, default: Callable[[Any], Any] = _ENCODER.default) -> Exception:
+    """The first thing in a Python value that JSON can't hold, even with `default`."""
     steps: list[Any] = []
-    parents: list[int] = []
+    parents: list[Any] = []
     pending: list[Iterator[tuple[Any, Any]]] = []
     value = root
     while True:
+        original = value
+        if not (value is None or isinstance(value, (str, int, float, *CONTAINERS))):
+            with suppress(TypeError):
+                value = default(value)
         if isinstance(value, CONTAINERS):
-            if id(value) in parents:
-                return ValueError(f"{_path(name, steps)} contains itself: JSON can't hold a cycle.")
-            if len(parents) == MAX_DEPTH:
-                return ValueError(f"{_nested_too_deeply(_path(name, steps))}.")
-            parents.append(id(value))
+            if fault := _fault_in_nesting(original, parents, name, steps):
+                return fault
+            parents.append(original)
             steps.append(None)
             pending.append(iter(value.items()) if isinstance(value, dict) else enumerate(value))
         elif fault := _fault_in_scalar(value, name, steps, "is"):
@@ -161,19 +186,43 @@ def fault_in(root: Any, name: str) -> Exception:
             return fault
 
 
+def fault_along(line: list[tuple[Any, Any]], name: str) -> Exception:
+    """What JSON can't hold on the way from a root to one value, given as keys and values."""
+    steps = [key for key, _ in line[1:]]
+    values = [value for _, value in line]
+    for depth, value in enumerate(values):
+        if fault := _fault_in_nesting(value, values[:depth], name, steps[:depth]):
+            return fault
+    return (
+        _fault_in_scalar(steps[-1] if steps else None, name, steps, "has a key that is")
+        or _fault_in_scalar(values[-1], name, steps, "is")
+        or _stack_exhausted(name)
+    )
+
+
+def _fault_in_nesting(
+    value: Any, parents: list[Any], name: str, steps: list[Any]
+) -> Exception | None:
+    if any(parent is value for parent in parents):
+        return ValueError(f"{path_text(name, steps)} contains itself: JSON can't hold a cycle.")
+    if len(parents) == MAX_DEPTH:
+        return ValueError(f"{_nested_too_deeply(path_text(name, steps))}.")
+    return None
+
+
 def _fault_in_scalar(value: Any, name: str, steps: list[Any], verb: str) -> Exception | None:
     if isinstance(value, float) and not math.isfinite(value):
         return ValueError(
-            f"{_path(name, steps)} {verb} {json.dumps(value)}, which JSON can't hold."
+            f"{path_text(name, steps)} {verb} {json.dumps(value)}, which JSON can't hold."
         )
     if isinstance(value, int):
         try:
             int.__repr__(value)
         except ValueError:
-            return ValueError(f"{_path(name, steps[:-1])} holds an integer too long to write.")
+            return ValueError(f"{path_text(name, steps[:-1])} holds an integer too long to write.")
     if value is None or isinstance(value, (str, int, float)):
         return None
     kind = type(value).__name__
     return TypeError(
-        f"{_path(name, steps)} {verb} of type {kind}, which can't be serialised as JSON."
+        f"{path_text(name, steps)} {verb} of type {kind}, which can't be serialised as JSON."
     )

@@ -1,171 +1,229 @@
-"""The order in which the parts of a JSON value earn their place: lower levels first.
+"""The order in which the parts of a JSON value earn their place: by tier, then by level.
 
-A level is roughly a distance in characters from the start of the parent. Members of objects and
-the insides of small values advance slowly, and long strings and arrays start late. So small
-siblings come first, and then everything long grows side by side.
+A part's level is its parent's plus an offset, in rough characters. Small things advance slowly and
+long ones fast, so small siblings come first, and then all that is long grows side by side.
+
+For `{"total": 2, "items": [a, b]}` with wide records, the order is `total`, the headlines of `a`
+and of `b`, their details, their links and empty values, and last what is nested in them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from .._support.paths import LOOKAHEAD_ITEMS
+from .._support.records import RECORD_KEYS
 from .json_values import CONTAINERS, approximate_chars
+from .kinds import PHRASE_CHARS, Kind, can_be_cut, is_naming, kind_of
+from .parts import Need, Part
 
-#: A trie of the keys and indexes that must stay. `WHOLE` marks a value that stays entire.
-Pins = dict[Any, "Pins"]
-WHOLE: Pins = {}
-REQUIRED = -1.0
-#: A string this short is all there or not there.
-_ATOM_CHARS = 24
-#: An object with no more keys than this is a record, whose keys all mean something different.
-RECORD_KEYS = 64
+#: Tiers: what is shown with its parent or not at all, what leads to more pins, and the rest.
+BOUND, PINNED, FREE = range(3)
+#: A text is shown from this many characters on, so that it is never a mark alone.
+FIRST_CHARS = 8
 
+_NARROW_KEYS = 12
+_TINY_CHARS = 64
 _SMALL_CHARS = 256
+_ROW_CHARS = 400
+_GROWTH_CHARS = 24
 _SMALL_PACE = 1 / 8
-_RECORD_PACE_CHARS = 16
-_NESTED_START = 32
+# Offsets: between kinds of member, between nested siblings, between the headlines of wide records,
+# and before a long text or array goes on.
+_KIND_GAP = 8
+_SIBLING_GAP = 12
+_HEADLINE_GAP = 64
 _LONG_START = 128
-_SAMPLE = 256
-_SEARCHED = 20_000
+# In a collection, the members that are weighed at each end, and those searched for scalars.
+_END_MEMBERS = 256
+_SEARCHED_MEMBERS = 20_000
+
+#: A position, a key, a value and its kind.
+_Member = tuple[int, Any, Any, Kind]
 
 
 class Reveal(NamedTuple):
-    """Add the child at `position`; in a string, show its first `position` characters."""
+    """Show the child at `position`, or in a text, its first `position` characters."""
 
-    level: float
+    tier: int
+    offset: float
     position: int
     key: Any = None
-    value: Any = None
+    #: For a wide record among others, the offset that takes each kind past all of them.
+    spread: float = 0
+    #: Whether it is a row: an item or an entry, whose first members come together.
+    is_row: bool = False
+    #: Whether a text is shown whole at once.
+    is_whole: bool = False
 
 
-def pin_trie(root: Any, paths: Iterable[Sequence[Any]]) -> Pins | None:
-    top: Pins = {}
-    for path in sorted(
-        filter(None, (_resolve(root, path) for path in paths)), key=len, reverse=True
-    ):
-        node = top
-        for step in path[:-1]:
-            node = node.setdefault(step, {})
-        node[path[-1]] = WHOLE
-    return top.get(None)
+def queues(part: Part, reveal: Reveal) -> list[Iterator[Reveal]]:
+    """Runs of reveals for what is inside a part. Each is taken in order, as far as is needed."""
+    value = part.value
+    if not isinstance(value, dict):
+        return [_items(part, reveal)]
+    if part.is_pinned:
+        return [(Reveal(BOUND, 0, at, key) for at, key in enumerate(value))]
+    if len(value) <= RECORD_KEYS:
+        return [iter(sorted(_record(part, reveal), key=lambda each: each[:2]))]
+    return _collection(part)
 
 
-def _resolve(value: Any, path: Sequence[Any]) -> list[Any] | None:
-    steps: list[Any] = [None]
-    for step in path:
-        if isinstance(value, dict):
-            if step not in value:
-                return None
-            steps.append(step)
-        elif (
-            isinstance(value, CONTAINERS) and type(step) is int and -len(value) <= step < len(value)
-        ):
-            steps.append(step % len(value))
-        else:
-            return None
-        value = value[step]
-    return steps
-
-
-def queues(value: Any, pins: Pins | None, *, nested: bool) -> list[Iterator[Reveal]]:
-    """Runs of steps that reveal `value`. Each is taken in order, and costs only what is taken."""
-    if isinstance(value, dict):
-        starts_late = nested and approximate_chars(value, _SMALL_CHARS) == _SMALL_CHARS
-        return _members(value, pins, _NESTED_START if starts_late else 0)
-    if isinstance(value, (list, tuple)):
-        return [_items(value, len(value) if pins is WHOLE else max(pins or (), default=-1) + 1)]
-    if is_long_string(value):
-        return [iter([Reveal(REQUIRED, len(value))]) if pins is WHOLE else _characters(value)]
-    return []
-
-
-def is_long_string(value: Any) -> bool:
-    return isinstance(value, str) and len(value) > _ATOM_CHARS
-
-
-def _pace(value: Any) -> tuple[float, float]:
-    return (
-        (0, _SMALL_PACE)
-        if approximate_chars(value, _SMALL_CHARS) < _SMALL_CHARS
-        else (_LONG_START, 1)
-    )
-
-
-def _characters(text: str) -> Iterator[Reveal]:
-    start, pace = _pace(text)
-    shown = 0
+def characters(text: str, shown: int, *, in_row: bool) -> Iterator[Reveal]:
+    """The rest of a text. A phrase follows at once, and so do the first words of a longer text."""
+    pace = 0 if len(text) <= PHRASE_CHARS else _SMALL_PACE if len(text) < _SMALL_CHARS else 1
+    start = _LONG_START if pace == 1 and not in_row else 1
     while shown < len(text):
-        level = start + shown * pace
-        shown = min(shown + max(_ATOM_CHARS, shown // 8), len(text))
-        yield Reveal(level, shown)
+        offset = 1 if shown <= FIRST_CHARS else start + shown * pace
+        shown = min(shown + max(_GROWTH_CHARS, shown // 8), len(text))
+        yield Reveal(FREE, offset, shown)
 
 
-def _items(array: Sequence[Any], required: int) -> Iterator[Reveal]:
-    level, pace = _pace(array)
-    for index, item in enumerate(array):
+def _is_wide(value: Any) -> bool:
+    return isinstance(value, dict) and _NARROW_KEYS < len(value) <= RECORD_KEYS
+
+
+def _row_chars(part: Part, key: Any) -> int:
+    value = part.child(key).value
+    return _HEADLINE_GAP if _is_wide(value) else approximate_chars(value, _ROW_CHARS)
+
+
+def _items(array: Part, reveal: Reveal) -> Iterator[Reveal]:
+    size = len(array.value)
+    is_small = approximate_chars(array.value, _SMALL_CHARS) < _SMALL_CHARS
+    is_tuple = size <= _NARROW_KEYS and not any(map(_can_shrink, array.value))
+    bound = size if array.is_pinned or (is_tuple and _is_later_row(reveal)) else 0
+    bound = max(bound, array.last_named_index + 1)
+    offset, pinned_until = 0.0, -1
+    for index in array.visible_keys():
+        if array.pins and index > pinned_until:
+            ahead = range(index, min(index + LOOKAHEAD_ITEMS, size))
+            pinned_until = next(filter(array.need_of, ahead), -1)
+        tier = BOUND if index < bound else PINNED if index <= pinned_until else FREE
+        item = array.child(index).value
+        spread = _LONG_START + size * _HEADLINE_GAP if size > 1 and _is_wide(item) else 0
+        yield Reveal(tier, offset + _delay(None, item), index, index, spread, is_row=True)
+        chars = _row_chars(array, index)
+        offset += chars * _SMALL_PACE if is_small else max(chars, 0 if offset else _LONG_START)
+
+
+def _can_shrink(value: Any) -> bool:
+    return isinstance(value, CONTAINERS) or can_be_cut(value)
+
+
+def _is_later_row(reveal: Reveal) -> bool:
+    """Part of a first row still shows what the rows are like. Part of a later one adds nothing."""
+    return reveal.is_row and reveal.position > 0 and reveal.tier == FREE
+
+
+def _pinned_tier(part: Part, key: Any) -> int | None:
+    return {Need.FIRM: BOUND, Need.IN_ITEMS: PINNED}.get(part.need_of(key))
+
+
+def _record(record: Part, reveal: Reveal) -> Iterator[Reveal]:
+    """Scalars by kind, and then what is nested."""
+    is_wide = _is_wide(record.value)
+    together = _is_later_row(reveal)
+    # A narrow row's members are worth the same, and come together.
+    gap = _KIND_GAP + reveal.spread if is_wide or not reveal.is_row else 0
+    scalars: list[_Member] = []
+    nested: list[_Member] = []
+    for position, key in enumerate(record.value):
+        if not record.is_hidden(key):
+            value = record.child(key).value
+            kind = kind_of(key, value)
+            (nested if kind is Kind.NESTED else scalars).append((position, key, value, kind))
+    last = 0.0
+    for position, key, value, kind in sorted(scalars, key=_names_and_cheapest_first):
+        offset, delay = kind * gap, _delay(key, value)
+        if not isinstance(value, CONTAINERS):
+            last = max(last, offset)
+        bound = together and not offset and not delay
+        tier = _pinned_tier(record, key)
+        tier = (BOUND if bound else FREE) if tier is None else tier
+        whole = bound and kind is Kind.HEADLINE
+        yield Reveal(tier, offset + delay, position, key, is_row=reveal.is_row, is_whole=whole)
+    offset = max(last + 2, Kind.NESTED * reveal.spread)
+    for position, key, value, _ in sorted(nested, key=_tiny_and_named_first):
+        is_tiny = approximate_chars(value, _TINY_CHARS) < _TINY_CHARS
+        tier = _pinned_tier(record, key)
+        if tier is None:
+            tier = BOUND if together and is_tiny and not is_wide else FREE
+        # The root names all its members before any of them grows.
         yield Reveal(
-            REQUIRED if index < required else level + _delay(None, item), index, index, item
+            tier, (offset if record.parent else last + 2) + _delay(key, None), position, key
         )
-        level += approximate_chars(item, _SMALL_CHARS) * pace
+        offset += 0 if is_tiny else _SIBLING_GAP
 
 
-def _members(members: dict[Any, Any], pins: Pins | None, start: float) -> list[Iterator[Reveal]]:
+def _names_and_cheapest_first(member: _Member) -> tuple[bool, int]:
+    _, key, value, _ = member
+    chars = FIRST_CHARS * 4 if can_be_cut(value) else approximate_chars(value, _SMALL_CHARS)
+    return not is_naming(key) or can_be_cut(value), chars
+
+
+def _tiny_and_named_first(member: _Member) -> tuple[bool, bool, int]:
+    """Things with names are what a document is about, and the largest of them most of all."""
+    value = member[2]
+    first = value if isinstance(value, dict) else value[0]
+    is_named = isinstance(first, dict) and any(map(is_naming, islice(first, RECORD_KEYS)))
+    chars = approximate_chars(value, 4 * _SMALL_CHARS)
+    return chars >= _TINY_CHARS, not is_named, -chars if is_named else chars
+
+
+def _collection(part: Part) -> list[Iterator[Reveal]]:
     """Members well below the largest have a queue of their own, so they never wait for the rest."""
-    if pins is WHOLE:
-        return [(Reveal(REQUIRED, at, *member) for at, member in enumerate(members.items()))]
-    pinned = []
-    if pins:
-        pinned = [
-            Reveal(REQUIRED, at, k, v) for at, (k, v) in enumerate(members.items()) if k in pins
-        ]
-    small = _small_members(members)
-    taken = {step.position for step in pinned}
-    # A record shows all its keys early. A wide object is a collection, and paces itself like one.
-    most = _RECORD_PACE_CHARS if len(members) <= RECORD_KEYS else _SMALL_CHARS
-    small_queue = _in_turn(small, taken, start, most)
-    return [
-        iter(pinned),
-        small_queue,
-        _in_turn(enumerate(members.items()), taken | dict(small).keys(), start, most),
-    ]
+    members = part.value
+    reached = enumerate(members) if part.pins else ()
+    tiers = ((_pinned_tier(part, key), at, key) for at, key in reached)
+    pinned = sorted(Reveal(tier, 0, at, key) for tier, at, key in tiers if tier is not None)
+    taken = {reveal.position for reveal in pinned}
+    small = [(at, key) for at, key in _small_members(members) if at not in taken]
+    taken.update(at for at, _ in small)
+    rest = ((at, key) for at, key in enumerate(members) if at not in taken)
+    start = _SIBLING_GAP if part.parent else 0
+    return [iter(pinned), _in_turn(part, iter(small), start), _in_turn(part, rest, start + 1)]
 
 
-def _small_members(members: dict[Any, Any]) -> list[tuple[int, tuple[Any, Any]]]:
-    """In a wide object, only the ends are weighed, which is where APIs put status and paging.
+def _small_members(members: dict[Any, Any]) -> list[tuple[int, Any]]:
+    """Only the ends are weighed, which is where APIs put status and paging.
 
     Between them, a bounded search finds the scalars, which need no weighing to be called small.
     """
-    last = zip(range(len(members) - 1, _SAMPLE - 1, -1), reversed(members.items()), strict=False)
-    ends = chain(islice(enumerate(members.items()), _SAMPLE), reversed([*islice(last, _SAMPLE)]))
-    weighed = [(approximate_chars(member, _SMALL_CHARS), at, member) for at, member in ends]
-    half = max((size for size, _, _ in weighed), default=0) / 2
-    small = [(at, member) for size, at, member in weighed if size <= half]
-    if half > _ATOM_CHARS and len(members) > 2 * _SAMPLE:
-        middle = islice(enumerate(members.items()), _SAMPLE, min(len(members) - _SAMPLE, _SEARCHED))
-        atoms = ((at, member) for at, member in middle if _is_atom(member[1]))
-        small += islice(atoms, _SAMPLE)
+    size = len(members)
+    last = zip(range(size - 1, _END_MEMBERS - 1, -1), reversed(members), strict=False)
+    ends = chain(islice(enumerate(members), _END_MEMBERS), reversed([*islice(last, _END_MEMBERS)]))
+    weighed = [(approximate_chars((k, members[k]), _SMALL_CHARS), at, k) for at, k in ends]
+    half = max(chars for chars, _, _ in weighed) / 2
+    small = [(at, key) for chars, at, key in weighed if chars <= half]
+    if half > _GROWTH_CHARS and size > 2 * _END_MEMBERS:
+        stop = min(size - _END_MEMBERS, _SEARCHED_MEMBERS)
+        middle = islice(enumerate(members.items()), _END_MEMBERS, stop)
+        small += islice(((at, k) for at, (k, v) in middle if _is_short(v)), _END_MEMBERS)
     return small
 
 
-def _is_atom(value: Any) -> bool:
-    """Whether it is all there or not there."""
-    return not (is_long_string(value) or isinstance(value, CONTAINERS))
+def _is_short(value: Any) -> bool:
+    if isinstance(value, str):
+        return len(value) <= _GROWTH_CHARS
+    return value is None or isinstance(value, (int, float, bytes))
 
 
-def _in_turn(
-    members: Iterable[tuple[int, tuple[Any, Any]]], skip: set[int], level: float, most_chars: int
-) -> Iterator[Reveal]:
+def _in_turn(part: Part, members: Iterator[tuple[int, Any]], offset: float) -> Iterator[Reveal]:
     late = []
-    for at, (key, value) in members:
-        if at not in skip:
-            step = Reveal(level + _delay(key, value), at, key, value)
-            if step.level > level:
-                late.append(step)
-            else:
-                yield step
-                level += approximate_chars((key, value), most_chars) * _SMALL_PACE
+    for at, key in members:
+        if part.is_hidden(key):
+            continue
+        value = part.child(key).value
+        spread = part.size * _HEADLINE_GAP if _is_wide(value) else 0
+        reveal = Reveal(FREE, offset + _delay(key, value), at, key, spread, is_row=True)
+        if reveal.offset > offset:
+            late.append(reveal)
+        else:
+            yield reveal
+            offset += _row_chars(part, key) * (1 if _can_shrink(value) else _SMALL_PACE)
     yield from sorted(late)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from bisect import bisect_left, insort
 from collections.abc import Iterator
 from heapq import heappop, heappush
@@ -11,47 +12,48 @@ from typing import Any
 
 from .._text import graphemes
 from . import json_values, order
-from .json_values import CONTAINERS, MAX_DEPTH
-from .order import WHOLE, Pins, Reveal, is_long_string
+from .json_values import CONTAINERS
+from .kinds import can_be_cut
+from .order import BOUND, FREE, Reveal
+from .parts import Part
 
 ELLIPSIS = "…"
 
+_NEVER = sys.maxsize
+
 
 class _Node:
-    __slots__ = ("children", "depth", "growth", "label", "level", "parent", "pins", "since", "step")
+    __slots__ = ("children", "growth", "label", "leader", "level", "part", "position", "since")
 
-    def __init__(self, step: Reveal, parent: _Node | None, level: float, since: int) -> None:
-        self.step = step
-        self.parent = parent
+    def __init__(self, part: Part, position: int, level: float, leader: _Node | None) -> None:
+        self.part = part
+        self.position = position
         self.level = level
+        #: The node that it is shown together with: itself, unless it is bound to its parent.
+        self.leader: _Node = leader or self
         #: The extent from which it is shown.
-        self.since = since
-        self.depth: int = parent.depth + 1 if parent else 1
-        self.pins: Pins | None = None
-        #: Its key and colon, and all of its text unless it can be cut.
+        self.since = 0
+        #: Its key and colon, and all of its text unless that can be cut.
         self.label = ""
         self.children: list[_Node] = []
-        #: For a string: the extent at which each step starts, and the characters shown after it.
+        #: For a text that can be cut: extents, and the characters shown once each is reached.
         self.growth: list[tuple[int, int]] = []
 
 
 class Outline:
-    """An `extent` is about the number of characters shown. The cost follows it, not the value.
+    """An `extent` is about the number of characters shown. The cost follows it, not the value."""
 
-    `parsed` says that the value came from `json_values.parse`, where `bytes` are numbers.
-    """
-
-    def __init__(self, value: Any, name: str, pins: Pins | None, *, parsed: bool) -> None:
-        self._name = name
-        self._parsed = parsed
-        self._waiting: list[tuple[float, float, int, _Node, Reveal, Iterator[Reveal]]] = []
+    def __init__(self, root: Part, *, both_ends: bool = False) -> None:
+        self._both_ends = both_ends
+        self._waiting: list[tuple[int, float, int, _Node, Reveal, Iterator[Reveal]]] = []
         self._turn = count()
-        self._seen: set[int] = set()
         self._extent = 0
+        #: Each node that leads itself, with its parent.
+        self._leaders: list[tuple[_Node, _Node]] = []
         #: The extent that holds all that is pinned, as far as the outline has grown.
         self.required = 0
-        self._root = _Node(Reveal(0, 0, None, value), None, -1, 0)
-        self._open(self._root, pins)
+        self._root = _Node(root, 0, 0, None)
+        self._open(self._root, Reveal(FREE, 0, 0))
 
     def covers_all(self, extent: int) -> bool:
         self._grow(extent)
@@ -59,7 +61,84 @@ class Outline:
 
     def covers_pins(self, extent: int) -> bool:
         self._grow(extent)
-        return self.required <= extent and not (self._waiting and self._waiting[0][0] < 0)
+        bound = self._waiting and self._waiting[0][0] == BOUND
+        return self.required <= extent and not (bound and self._waiting[0][3].leader is self._root)
+
+    def pass_over(self, extent: int) -> bool:
+        """Give up the part that comes just after `extent`, so that smaller ones get their turn."""
+        self._grow(extent + 1)
+        found = (each for each in self._leaders if each[0].since == extent + 1)
+        blocker, parent = next(found, (None, self._root))
+        if blocker is None:
+            return False
+        pending = [blocker]
+        if not isinstance(parent.part.value, dict):  # An array is a prefix, so it ends here.
+            pending = [item for item in parent.children if item.position >= blocker.position]
+        while pending:
+            node = pending.pop()
+            node.since = _NEVER
+            pending += node.children
+        return True
+
+    def _grow(self, extent: int) -> None:
+        while self._waiting and self._extent <= extent:
+            _, level, _, parent, reveal, queue = heappop(self._waiting)
+            if self._is_given_up(parent):
+                continue
+            if parent.growth:
+                self._extent += reveal.position - parent.growth[-1][1]
+                parent.growth.append((self._extent, reveal.position))
+            else:
+                self._add(parent, reveal, level)
+            self._offer(parent, queue)
+
+    def _is_given_up(self, node: _Node) -> bool:
+        is_array = not isinstance(node.part.value, dict)
+        last = node.children[-1] if is_array and node.children else node
+        return last.since == _NEVER
+
+    def _add(self, parent: _Node, reveal: Reveal, level: float) -> None:
+        leader = parent.leader if reveal.tier == BOUND else None
+        node = _Node(parent.part.child(reveal.key), reveal.position, level, leader)
+        shown_chars = self._open(node, reveal)
+        self._extent = node.since = self._extent + len(node.label) + shown_chars + 2
+        if node.growth:
+            node.growth[0] = self._extent, shown_chars
+        if leader is self._root:
+            self.required = self._extent
+        elif leader is None:
+            self._leaders.append((node, parent))
+        else:
+            leader.since = self._extent
+        insort(parent.children, node, key=attrgetter("position"))
+
+    def _open(self, node: _Node, reveal: Reveal) -> int:
+        """Label the node and queue what is in it. Returns how much of a text it starts with."""
+        part, value = node.part, node.part.value
+        # The root can't be left out, so it is cut whatever it holds.
+        is_cut = isinstance(value, str) if part.parent is None else can_be_cut(value)
+        if is_cut and not (part.is_pinned or reveal.is_whole):
+            node.growth.append((0, min(order.FIRST_CHARS, len(value)) if part.parent else 0))
+        try:
+            if part.parent and isinstance(part.parent.value, dict):
+                node.label = json_values.key_text(part.key) + ":"
+            if isinstance(value, bytes):
+                node.label += value.decode()
+            elif not (node.growth or isinstance(value, CONTAINERS)):
+                node.label += json_values.scalar(value)
+        except (TypeError, ValueError):
+            raise part.fault() from None
+        if node.growth:
+            self._offer(node, order.characters(value, node.growth[0][1], in_row=reveal.is_row))
+        elif isinstance(value, CONTAINERS):
+            for queue in order.queues(part, reveal):
+                self._offer(node, queue)
+        return node.growth[0][1] if node.growth else 0
+
+    def _offer(self, node: _Node, queue: Iterator[Reveal]) -> None:
+        if reveal := next(queue, None):
+            entry = reveal.tier, node.level + reveal.offset, next(self._turn), node, reveal, queue
+            heappush(self._waiting, entry)
 
     def text(self, extent: int, *, marks: bool) -> str:
         self._grow(extent)
@@ -70,19 +149,18 @@ class Outline:
             if isinstance(node, str):
                 out.append(node)
                 continue
-            value = node.step.value
             out.append(node.label)
-            if isinstance(value, CONTAINERS):
-                children, mark = _visible(node, extent, marks)
-                brackets = "{}" if isinstance(value, dict) else "[]"
+            if isinstance(node.part.value, CONTAINERS):
+                children, mark = self._visible(node, extent)
+                opener, closer = "{}" if isinstance(node.part.value, dict) else "[]"
                 entries: list[_Node | str] = [*children]
-                if mark:
+                if mark and marks:
                     entries.append(json_values.scalar(mark)[1:-1])
-                out.append(brackets[0])
-                pending.append(brackets[1])
+                out.append(opener)
+                pending.append(closer)
                 pending += [item for entry in reversed(entries) for item in (entry, ",")][:-1]
-            elif is_long_string(value):
-                out.append(json_values.scalar(_shown(node, extent, marks)))
+            elif node.growth:
+                out.append(json_values.scalar(self._shown(node, extent, marks)))
         return json_values.escape_surrogates("".join(out))
 
     def value(self, extent: int) -> Any:
@@ -95,101 +173,57 @@ class Outline:
             if not isinstance(node, _Node):
                 (parent.update if isinstance(parent, dict) else parent.extend)(node)
                 continue
-            value = node.step.value
-            if isinstance(value, CONTAINERS):
-                children, mark = _visible(node, extent, True)
-                value = {} if isinstance(value, dict) else []
+            value = node.part.original
+            if isinstance(node.part.value, CONTAINERS):
+                children, mark = self._visible(node, extent)
+                value = {} if isinstance(node.part.value, dict) else []
                 pending += [(entry, value) for entry in (mark or (), *reversed(children))]
-            elif is_long_string(value):
-                value = _shown(node, extent, True)
+            elif node.growth:
+                value = self._shown(node, extent, True)
             if isinstance(parent, dict):
-                parent[node.step.key] = value
+                parent[node.part.key] = value
             else:
                 parent.append(value)
         return top[0]
 
-    def _grow(self, extent: int) -> None:
-        while self._waiting and self._extent <= extent:
-            level, _, _, parent, step, queue = heappop(self._waiting)
-            if isinstance(parent.step.value, str):
-                shown = parent.growth[-1][1] if parent.growth else 0
-                parent.growth.append((self._extent, step.position))
-                self._extent += step.position - shown
-            else:
-                child = _Node(step, parent, level, 0)
-                pins = parent.pins
-                self._open(child, pins if pins is WHOLE or pins is None else pins.get(step.key))
-                self._extent = child.since = self._extent + len(child.label) + 2
-                insort(parent.children, child, key=attrgetter("step.position"))
-            if level < 0:
-                self.required = self._extent
-            self._offer(parent, queue)
+    def _shown(self, node: _Node, extent: int, marks: bool) -> str:
+        text: str = node.part.value
+        step = min(bisect_left(node.growth, (extent, 0)), len(node.growth) - 1)
+        reached_at, chars = node.growth[step]
+        chars = max(chars - max(reached_at - extent, 0), node.growth[max(step - 1, 0)][1])
+        if chars == len(text):
+            return text
+        tail_chars = chars // 2 if self._both_ends else 0
+        head = text[: graphemes.around(text, chars - tail_chars)[0]]
+        tail = text[graphemes.around(text, len(text) - tail_chars)[1] :]
+        return head + (ELLIPSIS if marks else "") + tail
 
-    def _open(self, node: _Node, pins: Pins | None) -> None:
-        value = node.step.value
-        node.pins = pins
-        try:
-            if node.parent and isinstance(node.parent.step.value, dict):
-                node.label = json_values.key_text(node.step.key) + ":"
-            if isinstance(value, CONTAINERS):
-                self._check_nesting(node)
-            elif self._parsed and isinstance(value, bytes):
-                node.label += value.decode()
-            elif not is_long_string(value):
-                node.label += json_values.scalar(value)
-        except (TypeError, ValueError):
-            raise json_values.fault_in(self._root.step.value, self._name) from None
-        for queue in order.queues(value, pins, nested=node.parent is not None):
-            self._offer(node, queue)
-
-    def _check_nesting(self, node: _Node) -> None:
-        value = node.step.value
-        above = node.parent if id(value) in self._seen else None
-        while above and above.step.value is not value:
-            above = above.parent
-        if above or node.depth > MAX_DEPTH:
-            raise ValueError("a cycle, or too deep")
-        self._seen.add(id(value))
-
-    def _offer(self, node: _Node, queue: Iterator[Reveal]) -> None:
-        if step := next(queue, None):
-            level = max(node.level, step.level)
-            heappush(self._waiting, (level, step.level, next(self._turn), node, step, queue))
-
-
-def _shown(node: _Node, extent: int, marks: bool) -> str:
-    text: str = node.step.value
-    chars = 0
-    if steps := bisect_left(node.growth, (extent, 0)):
-        since, most = node.growth[steps - 1]
-        chars = min((node.growth[steps - 2][1] if steps > 1 else 0) + extent - since, most)
-    if chars == len(text):
-        return text
-    return text[: graphemes.around(text, chars)[0]] + (ELLIPSIS if marks else "")
-
-
-def _visible(node: _Node, extent: int, marks: bool) -> tuple[list[_Node], Any]:
-    """The children shown, and a one-entry container that says how many are not."""
-    value = node.step.value
-    children = [child for child in node.children if child.since <= extent]
-    if children and not isinstance(value, dict) and _is_hollow(children[-1], extent):
-        children.pop()
-    missing = len(value) - len(children)
-    if not (missing and marks):
-        return children, None
-    if not isinstance(value, dict):
-        return children, [f"{ELLIPSIS} {missing} more"]
-    key = ELLIPSIS
-    while key in value:
-        key += ELLIPSIS
-    return children, {key: f"{missing} more"}
+    def _visible(self, node: _Node, extent: int) -> tuple[list[_Node], Any]:
+        """The children shown, and a one-entry container that says how many are not."""
+        value = node.part.value
+        children = [child for child in node.children if child.since <= extent]
+        if not isinstance(value, dict):
+            while children and _is_hollow(children[-1], extent):
+                children.pop()
+        elif node is not self._root:
+            children = [child for child in children if not _is_hollow(child, extent)]
+        missing = node.part.size - len(children)
+        if not missing:
+            return children, None
+        if not isinstance(value, dict):
+            return children, [f"{ELLIPSIS} {missing} more"]
+        key = ELLIPSIS
+        while key in value:
+            key += ELLIPSIS
+        return children, {key: f"{missing} more"}
 
 
 def _is_hollow(node: _Node, extent: int) -> bool:
-    """An item that would show nothing but its own mark."""
-    value = node.step.value
-    if node.level < 0:
-        return False
-    if isinstance(value, CONTAINERS):
-        return bool(value) and all(child.since > extent for child in node.children)
-    return is_long_string(value) and not (node.growth and node.growth[0][0] < extent)
+    """A container that would show nothing but marks."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        if not (isinstance(node.part.value, CONTAINERS) and node.part.size):
+            return False
+        pending += [child for child in node.children if child.since <= extent]
+    return True

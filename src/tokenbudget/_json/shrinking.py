@@ -2,25 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from .._errors import BudgetError
+from .._support.paths import Path, Paths, steps_of
 from .._support.search import largest_fitting
 from .._text import counting
 from .._text.meter import Meter
-from . import json_values
-from .order import pin_trie
+from . import converting, json_values
 from .outline import Outline
+from .parts import Convert, Part
 
 # Past this much pinned JSON, an error gives a lower bound instead of reading the rest.
 _EXACT_NEED_CHARS = 1_000_000
+# A smaller value is written whole, which is faster than an outline and finds all its faults.
+_LIGHT_CHARS = 32_000
+_SLACK_TOKENS = 3
+_MOST_PASSED_OVER = 8
 
 
 class Shrinker:
-    """Searches an outline for the extent that a budget holds. Every answer was counted whole."""
+    """Searches an outline for the extent that a budget holds. Every answer was counted whole.
 
-    def __init__(self, meter: Meter, outline: Outline, *, marks: bool = True) -> None:
+    `once` says that only one budget will be asked for, so the outline may give up parts for it.
+    """
+
+    def __init__(
+        self, meter: Meter, outline: Outline, *, marks: bool = True, once: bool = False
+    ) -> None:
+        self._most_passed_over = _MOST_PASSED_OVER if once else 0
         self._meter = meter
         self._marks = marks
         self._sizes: dict[int, int] = {}
@@ -52,17 +65,28 @@ class Shrinker:
         return self.outline.required
 
     def fit(self, max_tokens: int) -> int | None:
-        low = self.least(max_tokens)
-        high = max(self.reach(max_tokens), low)
-        slope = max(self.size(high), 1) / (high + 1)
-        guess = high if self.size(high) <= max_tokens else int(max_tokens / slope)
-        return largest_fitting(self.size, max_tokens, low, high, guess, slope)
+        """The largest extent that fits. What is too large to come next is passed over."""
+        low, passed = self.least(max_tokens), 0
+        while True:
+            high = max(self.reach(max_tokens), low)
+            slope = max(self.size(high), 1) / (high + 1)
+            guess = high if self.size(high) <= max_tokens else int(max_tokens / slope)
+            extent = largest_fitting(self.size, max_tokens, low, high, guess, slope)
+            if extent is None or extent == high or passed == self._most_passed_over:
+                return extent
+            is_full = max_tokens - self.size(extent) <= max(_SLACK_TOKENS, max_tokens // 100)
+            if is_full or not self.outline.pass_over(extent):
+                return extent
+            self._sizes = {n: size for n, size in self._sizes.items() if n <= extent}
+            low, passed = extent, passed + 1
 
 
-def shrink(meter: Meter, outline: Outline, max_tokens: int, *, marks: bool) -> str:
+def shrink(
+    meter: Meter, outline: Outline, max_tokens: int, *, marks: bool, once: bool = False
+) -> str:
     """`max_tokens` includes added special tokens."""
     room = max_tokens - meter.overhead
-    shrinker = Shrinker(meter, outline, marks=marks)
+    shrinker = Shrinker(meter, outline, marks=marks, once=once)
     extent = shrinker.fit(max(room, 0))
     if extent is not None and shrinker.size(extent) <= room:
         return shrinker.text(extent)
@@ -75,16 +99,29 @@ def shrink(meter: Meter, outline: Outline, max_tokens: int, *, marks: bool) -> s
 
 
 def truncate_json(
-    meter: Meter, data: Any, max_tokens: int, pin: Iterable[Sequence[Any]], *, marks: bool
+    meter: Meter,
+    data: Any,
+    max_tokens: int,
+    *,
+    pin: Iterable[Any],
+    drop: Iterable[Any],
+    marks: bool,
+    default: Callable[[Any], Any] | None,
 ) -> str:
-    parsed = isinstance(data, str)
-    if parsed:
-        text: str = data.removeprefix("\ufeff")
-        value = json_values.parse(text, "data")
-    else:
-        value, text = data, json_values.compact(data, "data")
+    text: str | None = None
+    convert: Convert = partial(converting.from_python, default)
+    if isinstance(data, str):
+        text, convert = data.removeprefix("\ufeff"), converting.as_parsed
+        data = json_values.parse(text, "data")
+    elif json_values.approximate_chars(data, _LIGHT_CHARS) < _LIGHT_CHARS and not drop:
+        with suppress(TypeError):  # The outline converts it, or says where it is.
+            text = json_values.compact(data, "data")
+    root = Part(data, convert, "data", _paths(pin, data, "pin"), _paths(drop, data, "drop"))
     room = max_tokens - meter.overhead
-    if counting.count(meter, text, room) <= room:
+    if text is not None and not drop and counting.count(meter, text, room) <= room:
         return text
-    outline = Outline(value, "data", pin_trie(value, pin), parsed=parsed)
-    return shrink(meter, outline, max_tokens, marks=marks)
+    return shrink(meter, Outline(root), max_tokens, marks=marks, once=True)
+
+
+def _paths(given: Iterable[Any], root: Any, name: str) -> Paths:
+    return tuple(Path(steps_of(path, root, name)) for path in given)

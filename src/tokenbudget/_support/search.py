@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+_TRIES_TO_HALVE = 3
+# How much further to leap after a stretch where the size did not grow.
+_FLAT_SPEED_UP = 4
+
 
 def largest_fitting(
     size: Callable[[int], int], budget: int, low: int, high: int, guess: int, slope: float = 1.0
@@ -13,6 +17,10 @@ def largest_fitting(
     `size` should grow by about `slope` per step, but need not be monotone: the answer was always
     measured. It is `None` if `low` does not fit. A near-linear `size` is called a few times, and
     any other O(log(high - low)) times.
+
+    It extrapolates until it has an `x` on each side of the budget, and then interpolates between
+    them. With `size(x) = 2 * x + 5`, a budget of 100 and a guess of 10, it tries 10 (25 tokens), 85
+    (175), 47 (99) and 48 (101), and answers 47.
     """
     fits: tuple[int, int] | None = None
     over: tuple[int, int] | None = None
@@ -30,12 +38,14 @@ def largest_fitting(
             widths.append(width := over[0] - fits[0])
             if width == 1:
                 return fits[0]
-            stalled = len(widths) > 2 and width * 2 > widths[-3]
+            # Interpolation crawls on a staircase, so it must halve the range every few tries.
+            stalled = len(widths) >= _TRIES_TO_HALVE and width * 2 > widths[-_TRIES_TO_HALVE]
             share = 0.5 if stalled else (budget + 0.5 - fits[1]) / (over[1] - fits[1])
             x = fits[0] + min(max(int(width * share), 1), width - 1)
             continue
         if previous:
             seen = (tokens - previous[1]) / (x - previous[0])
-            slope = seen if seen > 0 else slope / 4
+            slope = seen if seen > 0 else slope / _FLAT_SPEED_UP
+        # The least step doubles, so that a wrong slope costs only a few tries.
         step = max(round(abs(budget - tokens) / slope), stride)
         x, stride = min(x + step, high) if fits else max(x - step, low), stride * 2

@@ -5,19 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sized
 from functools import wraps
 from time import perf_counter
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, TypeVar, cast
 
 from . import log
 
-P = ParamSpec("P")
 R = TypeVar("R")
-
-
-class Timed(Protocol):
-    _slow_seconds: float
-
-
-Owner = TypeVar("Owner", bound=Timed)
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def report(method: str, seconds: float, argument: object) -> None:
@@ -38,11 +31,11 @@ def _file_size(argument: Any) -> str:
         return "input of unknown size"
 
 
-def timed(method: Callable[Concatenate[Owner, P], R]) -> Callable[Concatenate[Owner, P], R]:
-    """For a method whose first parameter is its input."""
+def timed(method: Method) -> Method:
+    """For a method whose first parameter is its input, on an object with `_slow_seconds`."""
 
     @wraps(method)
-    def wrapper(self: Owner, /, *args: P.args, **kwargs: P.kwargs) -> R:
+    def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         started = perf_counter()
         result = method(self, *args, **kwargs)
         if (seconds := perf_counter() - started) > self._slow_seconds:
@@ -50,7 +43,7 @@ def timed(method: Callable[Concatenate[Owner, P], R]) -> Callable[Concatenate[Ow
             report(method.__name__, seconds, argument)
         return result
 
-    return wrapper
+    return cast("Method", wrapper)
 
 
 def timed_iteration(items: Iterator[R], method: str, text: str, slow_seconds: float) -> Iterator[R]:

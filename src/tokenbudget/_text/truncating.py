@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from . import boundaries, counting
 from .boundaries import Boundary
@@ -17,6 +17,15 @@ KEEPS: tuple[Keep, ...] = ("head", "tail", "both")
 _SINGLE_STEPS = 64
 
 
+class Ends(NamedTuple):
+    """What a truncation keeps, and the count of the three parts joined."""
+
+    head: str
+    marker: str
+    tail: str
+    tokens: int
+
+
 def truncate(
     meter: Meter,
     text: str,
@@ -24,11 +33,18 @@ def truncate(
     keep: Keep = "head",
     marker: str = "",
     boundary: Boundary = "token",
-) -> tuple[str, int]:
-    """The text cut to `max_tokens`, and the count of that result."""
+) -> str:
+    kept = ends(meter, text, max_tokens, keep, marker, boundary)
+    return kept.head + kept.marker + kept.tail
+
+
+def ends(
+    meter: Meter, text: str, max_tokens: int, keep: Keep, marker: str, boundary: Boundary
+) -> Ends:
+    """A text that fits is all `head`."""
     first = (Tail if keep == "tail" else Head)(meter, text, max_tokens)
     if not first.overflows:
-        return text, first.seam_within(len(text) + 1)[1]
+        return Ends(text, "", "", first.seam_within(len(text) + 1)[1])
     marker_tokens = counting.count(meter, marker, max_tokens) if marker else 0
     if marker_tokens > max_tokens:
         marker, marker_tokens = "", 0
@@ -56,7 +72,7 @@ def truncate(
     if tail_share:
         limit = tokens + tail_share
         tail_chars, tokens = _cut(tail, tail_share, limit, boundary, lambda n: size(head_chars, n))
-    return text[:head_chars] + marker + text[len(text) - tail_chars :], tokens
+    return Ends(text[:head_chars], marker, text[len(text) - tail_chars :], tokens)
 
 
 def _cut(

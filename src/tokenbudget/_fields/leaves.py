@@ -1,0 +1,211 @@
+"""Cutters for what has no cutters inside: texts, values that stay whole, and plain JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from .._json import json_values
+from .._json.outline import ELLIPSIS, Outline
+from .._json.parts import Part
+from .._json.shrinking import Shrinker
+from .._support import records
+from .._support.lazy import cached_property
+from .._text import counting, truncating
+from .._text.boundaries import Boundary
+from .base import Cut, Cutter, Job, Place
+from .rules import Rule
+
+#: A value with fewer characters than this is written whole to be measured.
+LIGHT_CHARS = 16_000
+# A floor is sought one token at a time, and after this many tries in doubling steps.
+_SINGLE_STEPS = 32
+
+
+def _stand_in(is_rendered: bool, value: Any) -> Any:
+    """What is counted for a value that isn't JSON."""
+    if (members := records.members(value)) is not None:
+        return dict(members)
+    if records.is_passed_as_text(value):
+        return str(value)
+    if is_rendered:
+        return None  # Only the template knows what it shows of this.
+    raise TypeError("no JSON")
+
+
+_ENCODERS = {
+    is_rendered: json_values.encoder_with(partial(_stand_in, is_rendered), allow_nan=is_rendered)
+    for is_rendered in (False, True)
+}
+
+
+def text_of(job: Job, place: Place, value: Any) -> str:
+    """The text that a value is counted as: its own, or its compact JSON."""
+    if value is None:
+        return ""
+    if type(value) is str or records.is_passed_as_text(value):
+        return str(value)
+    try:
+        return json_values.compact(value, "", _ENCODERS[job.is_rendered])
+    except (TypeError, ValueError) as error:
+        if job.is_rendered and "has a key that is" in str(error):
+            return repr(value)
+        raise type(error)(place.name + str(error)) from None
+
+
+class TextCutter(Cutter):
+    """`is_member` says that the text is inside a record, where a cut always shows.
+
+    `needs_text` says that it is in a list's item, which goes rather than keep a mark alone.
+    `is_bare` says that there is no room for a mark at its floor.
+    """
+
+    __slots__ = ("_floor", "_is_bare", "_is_member", "_needs_text")
+
+    def __init__(
+        self,
+        job: Job,
+        place: Place,
+        rule: Rule,
+        is_member: bool = False,
+        needs_text: bool = False,
+        is_bare: bool = False,
+    ) -> None:
+        super().__init__(job, place, rule)
+        self._is_member = is_member
+        self._needs_text = needs_text
+        self._is_bare = is_bare
+        self._floor: Cut | None = None
+
+    @property
+    def is_coarse(self) -> bool:  # type: ignore[override]
+        return self.rule.boundary != "token"
+
+    @property
+    def _marker(self) -> str:
+        return self.rule.marker or ELLIPSIS * self._is_member
+
+    def _measure(self, ceiling: int) -> Cut | None:
+        text = self.place.value
+        tokens = counting.count(self.job.meter, text, ceiling)
+        return Cut(text, (text,), tokens, tokens or 1) if tokens <= ceiling else None
+
+    def _shorten(self, weight: int) -> Cut:
+        rule = self.rule
+        if not (rule.min_tokens or self._is_member or self._needs_text):
+            return self._truncated(weight, rule.marker, rule.boundary)
+        floor = self._floor = self._floor or self._find_floor()
+        if not floor.truncated or weight <= floor.weight:
+            return floor
+        # A boundary, and then the marker, give way to the floor.
+        boundaries: tuple[Boundary, ...] = (rule.boundary, "token")
+        for boundary in dict.fromkeys(boundaries):
+            cut = self._truncated(weight, self._marker, boundary)
+            if cut.own_tokens >= max(rule.min_tokens, 1):
+                return cut
+        return floor
+
+    def _find_floor(self) -> Cut:
+        rule = self.rule
+        if wanted := max(rule.min_tokens, self._needs_text):
+            floor = self._at_least(wanted, "" if self._is_bare else self._marker)
+            if rule.max_tokens is not None and floor.tokens > rule.max_tokens:
+                floor = self._at_least(wanted, "")
+        elif self._is_bare or rule.marker or rule.max_tokens == 0:
+            floor = self._truncated(0, "", "token")
+        else:
+            tokens = self.job.meter.engine.count(ELLIPSIS)
+            floor = Cut(ELLIPSIS, (ELLIPSIS,), tokens, tokens or 1, True, tokens)
+        whole = self.whole(floor.tokens)
+        return whole if whole and whole.tokens <= floor.tokens else floor
+
+    def _at_least(self, tokens: int, marker: str) -> Cut:
+        """The smallest cut with that many tokens of the text itself, or all of it."""
+        weight, stride = tokens + counting.count(self.job.meter, marker), 0
+        while (cut := self._truncated(weight, marker, "token")).truncated:
+            if cut.own_tokens >= tokens:
+                break
+            stride += 1
+            weight += 2 ** max(stride - _SINGLE_STEPS, 0)
+        return cut
+
+    def _truncated(self, weight: int, marker: str, boundary: Boundary) -> Cut:
+        meter, text = self.job.meter, self.place.value
+        if not weight:
+            return Cut("", ("",), 0, 0, bool(text))
+        head, marker, tail, tokens = truncating.ends(
+            meter, text, weight, self.rule.keep, marker, boundary
+        )
+        if head is text:
+            return Cut(text, (text,), tokens, tokens or 1)
+        marks = 0
+        if marker and self.rule.min_tokens:
+            marks = tokens - counting.count(meter, head + tail)
+        elif marker:
+            marks = min(meter.engine.count(marker), tokens - 1) if (head + tail).strip() else tokens
+        kept = head + marker + tail
+        return Cut(kept, (kept,), tokens, tokens or 1, True, marks)
+
+
+class WholeCutter(Cutter):
+    """A value that is never cut. With a `known` cut, it is not even read."""
+
+    __slots__ = ()
+
+    def __init__(self, job: Job, place: Place, rule: Rule, known: Cut | None = None) -> None:
+        super().__init__(job, place, rule)
+        self._whole = known
+
+    def _measure(self, ceiling: int) -> Cut:
+        value = self.place.value
+        text = text_of(self.job, self.place, value)
+        tokens = counting.count(self.job.meter, text)
+        return Cut(value, (text,), tokens, tokens or 1)
+
+    def _shorten(self, weight: int) -> Cut:
+        return self.whole(weight) or self._measure(weight)
+
+
+def _as_it_is(job: Job, value: Any, in_record: bool) -> Any:
+    """To an outline, anything but plain JSON is one piece, so that it keeps its type."""
+    if isinstance(value, (dict, list)):
+        return value
+    if isinstance(value, Mapping):
+        return dict(value)
+    return _ENCODERS[job.is_rendered].encode(value).encode(errors="backslashreplace")
+
+
+class JsonCutter(Cutter):
+    """Shrinks a dict as `truncate_json` does, so it can lose keys."""
+
+    @cached_property
+    def _shrinker(self) -> Shrinker:
+        root = Part(self.place.value, partial(_as_it_is, self.job), self.place.name)
+        return Shrinker(self.job.meter, Outline(root))
+
+    def _measure(self, ceiling: int) -> Cut | None:
+        value = self.place.value
+        if json_values.approximate_chars(value, LIGHT_CHARS) < LIGHT_CHARS:
+            text = text_of(self.job, self.place, value)
+        elif self._shrinker.outline.covers_all(extent := self._shrinker.reach(ceiling)):
+            text = self._shrinker.text(extent)
+        else:
+            return None
+        tokens = counting.count(self.job.meter, text)
+        return Cut(value, (text,), tokens, tokens)
+
+    def _shorten(self, weight: int) -> Cut:
+        meter, shrinker = self.job.meter, self._shrinker
+        extent = shrinker.fit(weight)
+        if extent is None:
+            tokens = counting.count(meter, "{}")
+            return Cut({}, ("{}",), tokens, tokens, bool(self.place.value))
+        tokens, marks = shrinker.size(extent), 0
+        if self.rule.min_tokens:
+            marks = max(
+                tokens - counting.count(meter, shrinker.outline.text(extent, marks=False)), 0
+            )
+        return Cut(
+            shrinker.outline.value(extent), (shrinker.text(extent),), tokens, tokens, True, marks
+        )

@@ -1,0 +1,122 @@
+"""Paths such as `docs.*.text`, followed one step at a time so that only what is visited costs.
+
+Entering `{"docs": [...]}` with `docs.*.text` leaves `*.text` at the list, `text` at each item, and
+nothing left to follow at the text, which is a match.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any, NamedTuple
+
+from . import checks, records
+
+#: How many items are tried before a path through `*` is taken to miss them all.
+LOOKAHEAD_ITEMS = 64
+
+_MISSING = object()
+_WILDCARDS = ("*", "**")
+
+
+class Path(NamedTuple):
+    """The steps that are left, and what the caller attached to the path."""
+
+    steps: tuple[Any, ...]
+    payload: Any = None
+
+
+Paths = tuple[Path, ...]
+
+
+def steps_of(path: Any, root: Any, name: str) -> tuple[Any, ...]:
+    """An existing key is one step, whatever it looks like."""
+    if is_key(path, root):
+        return (path,)
+    if isinstance(path, str):
+        return tuple(path.split("."))
+    steps = tuple(path) if isinstance(path, (list, tuple)) else (path,)
+    for step in steps:
+        if not _is_hashable(step):
+            raise checks.wrong_type(f"Each step of {name}", "a key or an index", step)
+    return steps
+
+
+def wildcards(steps: Iterable[Any]) -> int:
+    return sum(step in _WILDCARDS for step in steps)
+
+
+def matches(paths: Paths) -> list[Any]:
+    """The payloads of the paths that end here. `**` may stand for no steps."""
+    return [path.payload for path in paths if all(step == "**" for step in path.steps)]
+
+
+class Branches:
+    """Where some paths lead inside one value."""
+
+    def __init__(self, paths: Paths, value: Any) -> None:
+        #: The paths that name a key or an index, and those that go on in every member.
+        self.named: dict[Any, list[Path]] = {}
+        self.every: list[Path] = []
+        keys = records.members(value) if paths else None
+        for steps, payload in paths:
+            while steps:
+                if (key := _key_for(steps[0], value, keys)) is not _MISSING:
+                    self.named.setdefault(key, []).append(Path(steps[1:], payload))
+                elif steps[0] == "*":
+                    self.every.append(Path(steps[1:], payload))
+                elif steps[0] == "**":
+                    self.every.append(Path(steps, payload))
+                    steps = steps[1:]
+                    continue
+                break
+
+    def __bool__(self) -> bool:
+        return bool(self.named or self.every)
+
+    def at(self, key: Any) -> Paths:
+        return (*self.named.get(key, ()), *self.every)
+
+
+def any_match_inside(paths: Paths, value: Any, depth: int = 32) -> bool:
+    """Whether a path ends below `value`, going by the first items of each collection."""
+    branches = Branches(paths, value)
+    for key, member in _reached(branches, value) if depth else ():
+        further = branches.at(key)
+        if matches(further) or any_match_inside(further, member, depth - 1):
+            return True
+    return False
+
+
+def _reached(branches: Branches, value: Any) -> Iterator[tuple[Any, Any]]:
+    keys = records.members(value)
+    if keys is None and not isinstance(value, (list, tuple)):
+        return
+    yield from ((key, (keys or value)[key]) for key in branches.named)
+    if branches.every:
+        yield from islice(enumerate(value) if keys is None else keys.items(), LOOKAHEAD_ITEMS)
+
+
+def _key_for(step: Any, value: Any, keys: Mapping[Any, Any] | None) -> Any:
+    if keys is not None and step in keys:
+        return step
+    if isinstance(step, str) and re.fullmatch("-?[0-9]{1,18}", step):
+        step = int(step)
+        if keys is not None and step in keys:
+            return step
+    if isinstance(value, (list, tuple)) and type(step) is int and -len(value) <= step < len(value):
+        return step % len(value) if keys is None else list(keys)[step]
+    return _MISSING
+
+
+def is_key(path: Any, record: Any) -> bool:
+    return _is_hashable(path) and path in (records.members(record) or ())
+
+
+def _is_hashable(value: Any) -> bool:
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True

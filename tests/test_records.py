@@ -1,0 +1,306 @@
+"""`fit` on what retrieval code holds: records, paths, typed values and messages."""
+
+import copy
+import dataclasses
+import datetime
+import decimal
+import enum
+import pathlib
+import subprocess
+import sys
+import types
+import uuid
+from typing import NamedTuple
+
+import numpy as np
+import pydantic
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from langchain_core.documents import Document
+
+from tokenbudget import BudgetError, Chunk, Rule
+
+from . import texts, zoo
+from .test_fields import words
+
+FERRY = "The ferry leaves at six. "
+
+
+def count(text):
+    return zoo.counter("cl100k_base")(text)
+
+
+def ferry_docs(size=3, sentences=40):
+    link = "https://example.com/handbook/ferries/timetable-{}"
+    return [
+        {"url": link.format(n), "text": FERRY * sentences, "metadata": {"page": {"number": n}}}
+        for n in range(size)
+    ]
+
+
+def cite(fields):
+    return "\n".join(
+        f"[{d['url']} p{d['metadata']['page']['number']}] {d['text']}" for d in fields["docs"]
+    )
+
+
+def test_a_record_goes_or_its_text_is_cut_by_the_rule(tok):
+    docs, rules = ferry_docs(), {"docs": Rule(boundary="sentence", marker=" [cut]")}
+    for budget in range(0, 600, 3):
+        kept = tok.fit({"docs": docs}, budget, rules=rules, render=cite).value["docs"]
+        for doc, whole in zip(kept, docs, strict=False):
+            assert doc | {"text": ""} == whole | {"text": ""}
+            assert doc["text"] == whole["text"] or doc["text"].startswith("The")
+            assert doc["text"] == whole["text"] or doc["text"].endswith(" [cut]")
+    last = tok.fit({"docs": docs}, 330, rules=rules, render=cite).value["docs"][1]
+    assert last["text"].endswith("six. [cut]")
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Question:
+    system: str
+    docs: list
+    question: str
+    today: datetime.date
+
+
+class Hit(pydantic.BaseModel, extra="allow"):
+    text: str = pydantic.Field(min_length=500)
+    score: float
+
+
+class Pair(NamedTuple):
+    text: str
+    rank: int
+
+
+class Colour(str, enum.Enum):
+    RED = "a long name for the colour red"
+
+
+def test_a_path_shrinks_documents_together_and_then_the_list_loses_items(tok):
+    docs = [Document(FERRY * (20 + n), metadata={"source": f"s3://a/{n}"}) for n in range(10)]
+    obj = Question("Be brief.", docs, "When?", datetime.date(2025, 3, 1))
+
+    def fit(budget):
+        return tok.fit(
+            obj,
+            budget,
+            ["docs.*.page_content", "docs"],
+            rules={"docs.*.page_content": Rule(min_tokens=60), "question": Rule(pinned=True)},
+            render=lambda q: [
+                {"role": "system", "content": f"{q.system} {q.today}"},
+                *({"role": "user", "content": doc.page_content} for doc in q.docs),
+                {"role": "user", "content": q.question},
+            ],
+        )
+
+    for budget, size in [(1000, 10), (700, 10), (400, 5), (100, 1)]:
+        result = fit(budget)
+        assert type(result.value) is Question and result.text is None
+        assert budget - 2 <= result.tokens == tok.count_messages(result.messages) <= budget
+        sizes = [count(doc.page_content.removesuffix("…")) for doc in result.value.docs]
+        assert len(sizes) == size and 60 <= min(sizes) >= max(sizes) - 2
+        assert [doc.metadata for doc in result.value.docs] == [d.metadata for d in docs[:size]]
+
+
+@pytest.mark.parametrize("render", [None, repr])
+def test_types_are_kept(tok, render):
+    plain = [datetime.date(2025, 3, 1), uuid.UUID(int=7), decimal.Decimal("1.50"), Colour.RED]
+    plain += [pathlib.PurePosixPath("/a b/c"), np.float32(0.5), np.int64(3)]
+    assert tok.fit({"v": plain}, 999).tokens >= sum(count(str(value)) for value in plain)
+    long = FERRY * 40
+    for record in (Hit(text=long, score=1, more=plain), Pair(long, 1), Chunk(long, 0, 9, 9)):
+        for obj in ({"a": [record]}, {"a": record}, {"a": {"b": record}}):
+            kept = tok.truncate_object(obj, 150, render=render)["a"]
+            kept = kept[0] if isinstance(kept, list) else kept["b"] if type(kept) is dict else kept
+            assert type(kept) is type(record) and kept.text.endswith("…") and record.text == long
+            assert getattr(kept, "more", plain) == plain
+    assert type(tok.truncate_object(types.MappingProxyType({"a": long}), 9)) is dict
+    assert tok.truncate_object(Pair(long, 1), 7) == Pair(FERRY.strip(), 1)
+
+
+def test_with_render_any_value_passes(tok):
+    odd = {"a": b"x", "b": float("nan"), "c": [{"set": {1}, "pairs": {(1, 2): 3}, "t": FERRY * 9}]}
+    assert tok.fit(odd, 30, render=lambda f: "".join(d["t"] for d in f["c"])).tokens == 30
+
+
+def test_room_that_records_cannot_use_goes_to_the_log(tok):
+    rows = [{f"column_{n}": 1_000_000 + n for n in range(60)}] * 9
+    assert tok.fit({"rows": rows, "log": words(5000)}, 400, ["log", "rows"]).tokens == 400
+    for size in (4, 200):
+        lists = {n: [words(1100)] * 2 for n in range(size)}
+        rules = dict.fromkeys(lists, Rule(whole_items=True))
+        for order in (None, ["log"]):
+            assert tok.fit(lists | {"log": words(5000)}, 1000, order, rules=rules).tokens == 1000
+
+
+@pytest.mark.parametrize("sentences", [10, 40])
+def test_members_that_no_path_names_weigh_nothing(tok, sentences):
+    docs = [doc | {"embedding": [0.123456] * 384} for doc in ferry_docs(10, sentences)]
+    rules = {"docs": Rule(max_tokens=1000)}
+    fit = tok.fit({"docs": docs}, 4000, ["docs.*.text"], rules=rules, render=cite)
+    assert [doc["embedding"] for doc in fit.value["docs"]] == [doc["embedding"] for doc in docs]
+    assert min(980, 60 * sentences) <= sum(count(doc["text"]) for doc in fit.value["docs"]) <= 1000
+
+
+def test_a_template_that_says_more_of_an_empty_list(tok):
+    def render(fields):
+        return " ".join(fields["docs"]) or "No documents were found. " * 20
+
+    docs = ["One two.", "Three four.", words(99)]
+    fit = tok.fit({"docs": docs}, 10, rules={"docs": Rule(whole_items=True)}, render=render)
+    assert fit.value["docs"] == docs[:2]
+
+
+def test_a_floor_counts_no_marks(tok):
+    rules = {"a": Rule(min_tokens=4, marker=" [truncated]")}
+    obj = {"a": words(50), "b": words(50)}
+    assert tok.truncate_object(obj, 4, ["a"], rules=rules) == {"a": words(4), "b": ""}
+    assert tok.truncate_object(obj, 30, ["a"], rules=rules)["a"] == words(4) + " [truncated]"
+
+
+def test_skip_oversized(tok):
+    docs = [words(5), words(99), words(5, "two"), words(99), words(5, "six")]
+    kept = tok.truncate_object({"docs": docs}, 12, rules={"docs": Rule(skip_oversized=True)})
+    assert kept["docs"] == [docs[0], docs[2]]
+
+
+def test_which_rule_applies(tok):
+    obj = {"a": [{"t": words(9), "u.v": words(9)} for _ in range(3)], "*": {"7": words(9)}}
+    rules = {
+        "a.-1.t": Rule(max_tokens=2),
+        "**.t": Rule(max_tokens=9),
+        "a.*.t": Rule(max_tokens=4),
+        ("a", 0, "u.v"): Rule(max_tokens=3),
+        "*.7": Rule(max_tokens=5),
+        "a.*.absent": Rule(max_tokens=0),
+    }
+    value = tok.truncate_object(obj, 999, rules=rules)
+    assert [count(item["t"]) for item in value["a"]] == [4, 4, 2]
+    assert [count(item["u.v"]) for item in value["a"]] == [3, 9, 9] and count(value["*"]["7"]) == 5
+    for bad in ({"rules": {"b.t": Rule()}}, {"truncate_order": ["b.*"]}, {"rules": {"a": 3}}):
+        with pytest.raises(ValueError, match=r"'b\.|rules\['a'\]"):
+            tok.fit(obj, 9, **bad)
+
+
+def test_pins_inside_a_list(tok):
+    docs = [{"title": words(9), "text": words(50)} for _ in range(3)]
+    kept = tok.truncate_object({"d": docs}, 40, rules={"d.*.title": Rule(pinned=True)})["d"]
+    assert kept[0]["title"] == words(9) and kept[0]["text"].endswith("…")
+    assert tok.truncate_object({"d": docs}, 67, rules={"d.2": Rule(pinned=True)})["d"] == docs[2:]
+
+
+def test_an_identifier_is_cut_only_to_avoid_an_error(tok):
+    doc = ferry_docs()[0]
+
+    def fit(budget):
+        return tok.truncate_object(
+            {"d": doc}, budget, render=lambda f: f["d"]["url"] + f["d"]["text"]
+        )["d"]
+
+    least = count(doc["url"])
+    assert all(fit(budget)["url"] == doc["url"] for budget in range(least, 60))
+    assert fit(least - 4)["metadata"] == doc["metadata"]
+    with pytest.raises(BudgetError):
+        tok.fit({"d": doc}, 2, render=lambda f: f"The page is number {f['d']['metadata']['page']}")
+
+
+def test_a_cycle_is_named(tok):
+    doc = {"text": FERRY}
+    doc["children"] = [doc]
+    with pytest.raises(ValueError, match=r"obj\['docs'\]\[0\]\['children'\]\[0\] contains itself"):
+        tok.fit({"docs": [doc]}, 99, render=repr)
+
+
+def test_cost_follows_the_budget_with_many_records():
+    costs = []
+    for size in (100, 100_000):
+        tok, recorder = zoo.recorded()
+        rules = {"docs.*.text": Rule(min_tokens=60)}
+        tok.fit({"docs": ferry_docs(size)}, 1000, ["docs.*.text"], rules=rules, render=cite)
+        costs.append(recorder.chars)
+    assert costs[0] == costs[1]
+
+
+def test_the_typed_example_passes_strict_mypy(tmp_path):
+    example = pathlib.Path(__file__).parent.parent / "examples" / "typed_prompt.py"
+    for command in (["-m", "mypy", "--strict", "--cache-dir", tmp_path], []):
+        done = subprocess.run([sys.executable, *command, example], capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+prose = st.builds(
+    lambda at, n: "A " + texts.PROSE[at : at + n], st.integers(0, 9999), st.integers(1, 900)
+)
+links = st.integers(0, 10**9).map("https://example.com/documents/{}".format)
+scalars = st.none() | st.integers(0, 999) | st.dates() | links
+metadata = st.dictionaries(st.sampled_from("xyz"), scalars | prose | st.lists(scalars, max_size=3))
+nested = st.fixed_dictionaries({"url": links, "text": prose, "meta": metadata})
+docs = nested | st.builds(Pair, prose, st.integers(0, 9))
+some_rules = st.builds(
+    Rule,
+    keep=st.sampled_from(["head", "tail", "both"]),
+    marker=st.sampled_from(["", " [cut]"]),
+    boundary=st.sampled_from(["token", "sentence"]),
+    min_tokens=st.sampled_from([0, 0, 12]),
+    max_tokens=st.sampled_from([None, None, 150]),
+    whole_items=st.booleans(),
+    skip_oversized=st.booleans(),
+)
+PATHS = ["docs", "docs.*.text", "docs.*", "best", "best.text", "**.x", "more.*.text", "more"]
+
+
+def is_shaped_like(part, whole, *, identifiers):
+    if type(part) is not type(whole):
+        return False
+    if isinstance(whole, str):
+        return part == whole or not (identifiers and whole.startswith("https:"))
+    if isinstance(whole, dict):
+        pairs = zip(part.values(), whole.values(), strict=False)
+        return list(part) == list(whole) and all(
+            is_shaped_like(*pair, identifiers=identifiers) for pair in pairs
+        )
+    return isinstance(whole, (list, tuple)) or part == whole
+
+
+@given(
+    obj=st.fixed_dictionaries(
+        {"docs": st.lists(docs, max_size=8), "best": nested, "more": st.lists(docs, max_size=3)}
+    ),
+    rules=st.dictionaries(st.sampled_from(PATHS), some_rules, max_size=3),
+    order=st.none() | st.lists(st.sampled_from(PATHS), max_size=3, unique=True),
+    budget=st.integers(0, 1500),
+    log_goes_first=st.booleans(),
+)
+def test_random_records_keep_their_shape_and_fill_the_budget(
+    obj, rules, order, budget, log_goes_first
+):
+    def line(doc):
+        return doc.text if isinstance(doc, Pair) else f"{doc['url']} {doc['meta']} {doc['text']}"
+
+    def render(fields):
+        return "\n".join(
+            [*map(line, [*fields["docs"], fields["best"], *fields["more"]]), fields["log"]]
+        )
+
+    obj = obj | {"log": words(2000)}
+    before, order = copy.deepcopy(obj), ["log", *order] if order and log_goes_first else order
+    has_floors = any(rule.min_tokens for rule in rules.values())
+    try:
+        fit = zoo.subject("cl100k_base").fit(obj, budget, order, rules=rules, render=render)
+    except BudgetError:
+        best = obj["best"] | {"text": ""}
+        assert (
+            has_floors or count(render({"docs": [], "more": [], "best": best, "log": ""})) > budget
+        )
+        return
+    assert obj == before and fit.tokens == count(fit.text) == count(render(fit.value)) <= budget
+    assert budget - fit.tokens < max(8, budget * 0.02)
+    for key in ("docs", "more"):
+        for doc in fit.value[key]:
+            assert any(is_shaped_like(doc, whole, identifiers=not has_floors) for whole in obj[key])
+            assert line(doc).removesuffix("…").removesuffix(" [cut]").strip()
+    if budget > 400 and not has_floors:
+        assert is_shaped_like(fit.value["best"], obj["best"], identifiers=True)
