@@ -291,7 +291,8 @@ def test_random_records_keep_their_shape_and_fill_the_budget(
     try:
         fit = zoo.subject("cl100k_base").fit(obj, budget, order, rules=rules, render=render)
     except BudgetError:
-        best = obj["best"] | {"text": ""}
+        # A path that selects one text of a record leaves its others whole.
+        best = obj["best"] | ({} if "**.x" in [*rules, *(order or ())] else {"text": ""})
         assert (
             has_floors or count(render({"docs": [], "more": [], "best": best, "log": ""})) > budget
         )

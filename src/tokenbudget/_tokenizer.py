@@ -299,7 +299,7 @@ class TextTokenizer:
         """
         return self._fit(obj, max_tokens, truncate_order, rules, render)
 
-    @overload
+    @timed
     def truncate_object(
         self,
         obj: ValueT,
@@ -308,23 +308,14 @@ class TextTokenizer:
         *,
         rules: Mapping[Any, Rule] | None = None,
         render: Callable[[ValueT], str | list[Any]] | None = None,
-    ) -> ValueT: ...
-    @timed
-    def truncate_object(
-        self,
-        obj: Any,
-        max_tokens: int,
-        truncate_order: Iterable[Any] | None = None,
-        *,
-        rules: Mapping[Any, Rule] | None = None,
-        render: Callable[[Any], Any] | None = None,
-    ) -> Any:
+    ) -> ValueT:
         """The `value` of `fit`: a copy of `obj` with the same keys, whose fields fit together.
 
         >>> tok.truncate_object({"title": "Rain", "body": "It rained all day."}, 3, ["body"])
         {'title': 'Rain', 'body': 'It r'}
         """
-        return self._fit(obj, max_tokens, truncate_order, rules, render).value
+        fitted: Fit[ValueT] = self._fit(obj, max_tokens, truncate_order, rules, render)
+        return fitted.value
 
     def _fit(self, obj: Any, max_tokens: int, order: Any, rules: Any, render: Any) -> Fit:
         from ._fields.fitting import fit

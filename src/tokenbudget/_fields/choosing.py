@@ -116,7 +116,11 @@ def _chosen(
 
 def _selects_inside(reaching: Paths, value: Any) -> bool:
     cutting = tuple(p for p in reaching if not (p.payload.rule and p.payload.rule.pinned))
-    return bool(cutting) and paths.any_match_inside(cutting, value)
+    return bool(cutting) and paths.any_match_inside(cutting, value, _can_shrink)
+
+
+def _can_shrink(value: Any) -> bool:
+    return isinstance(value, (str, list, tuple)) or records.members(value) is not None
 
 
 def _by_kind(

@@ -7,7 +7,7 @@ nothing left to follow at the text, which is a match.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -79,12 +79,16 @@ class Branches:
         return (*self.named.get(key, ()), *self.every)
 
 
-def any_match_inside(paths: Paths, value: Any, depth: int = 32) -> bool:
-    """Whether a path ends below `value`, going by the first items of each collection."""
+def any_match_inside(
+    paths: Paths, value: Any, wanted: Callable[[Any], bool] = lambda _: True, depth: int = 32
+) -> bool:
+    """Whether a path ends at a `wanted` value inside, going by each collection's first items."""
     branches = Branches(paths, value)
     for key, member in _reached(branches, value) if depth else ():
         further = branches.at(key)
-        if matches(further) or any_match_inside(further, member, depth - 1):
+        if (matches(further) and wanted(member)) or any_match_inside(
+            further, member, wanted, depth - 1
+        ):
             return True
     return False
 
