@@ -49,6 +49,7 @@ class Seams:
     `veto` gets the two characters around a candidate. `needs_lead` says that the tokenizer treats
     the start of a text specially, for example by adding a space. A segment must then be encoded
     behind the character before it, and that character's tokens taken off again.
+    `forced_chars` says that the engine divides a stretch with no seam at each multiple of that.
     """
 
     def __init__(
@@ -57,11 +58,20 @@ class Seams:
         veto: Callable[[str], bool] | None = None,
         *,
         needs_lead: bool = False,
+        forced_chars: int | None = None,
     ) -> None:
         self._pattern = "|".join(f"[{before}][{after}]" for before, after in rules)
         self._patterns: dict[tuple[str, bool], re.Pattern[str]] = {}
         self._veto = veto or frozenset[str]().__contains__
         self.needs_lead = needs_lead
+        self.forced_chars = forced_chars
+
+    def lead(self, text: str, start: int) -> str:
+        """What a segment that starts there must be encoded behind."""
+        if not (start and self.needs_lead):
+            return ""
+        is_forced = self.forced_chars and self.first(text, start, start) is None
+        return "" if is_forced else text[start - 1]
 
     def _compiled(self, prefix: str, text: str) -> re.Pattern[str]:
         """The full classes take 20 ms to build, which ASCII text is spared."""

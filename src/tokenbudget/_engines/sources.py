@@ -16,7 +16,7 @@ _engines: OnceTable[Engine] = OnceTable()
 
 
 class Named(NamedTuple):
-    kind: Literal["encoding", "bundled", "file", "pretrained"]
+    kind: Literal["encoding", "bundled", "claude", "file", "pretrained"]
     name: str
     revision: str | None = None
     #: A file's time and size, so that a file written again is loaded again.
@@ -36,6 +36,10 @@ class Named(NamedTuple):
             from .bundled import load_open_vocabulary
 
             return load_open_vocabulary(self.name, parse_special=parse_special)
+        if self.kind == "claude":
+            from .claude import load
+
+            return load(self.name.removeprefix("claude-"))
         return self.read().build(accelerate=accelerate, parse_special=parse_special)
 
     def read(self) -> Serialised:

@@ -9,11 +9,11 @@ from typing import Any
 
 from .._support import records
 from .._support.lazy import cached_property
+from .._support.levelling import level_off
 from .._support.search import largest_fitting
 from .._text import counting
 from .base import Cut, Cutter, Job, Place
 from .leaves import text_of
-from .levelling import level_off
 from .rules import Rule
 
 

@@ -11,11 +11,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .._support import checks, records
+from .._support.levelling import level_off
 from .._support.paths import Branches, Paths
 from .._text import counting
 from .base import Cut, Cutter, Job, Place
 from .choosing import PLAIN, aims_at, field_cutter
-from .levelling import level_off
 from .shares import Claimed, Share, grown
 
 Render = Callable[[Any], Any]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from functools import cached_property
+    from functools import cached_property as assignable_property
 else:
 
     class cached_property:
@@ -23,5 +24,11 @@ else:
                 return self
             return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
 
+    class assignable_property(cached_property):
+        """Computed at each use, until a value is assigned."""
 
-__all__ = ["cached_property"]
+        def __get__(self, instance: Any, owner: type | None = None) -> Any:
+            return self if instance is None else self._compute(instance)
+
+
+__all__ = ["assignable_property", "cached_property"]

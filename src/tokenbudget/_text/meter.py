@@ -13,6 +13,19 @@ from .streams import Segment
 SEGMENT_CHARS = 1 << 17
 
 
+class _BehindLead:
+    """A ruler without its first character, which has `skipped` tokens."""
+
+    def __init__(self, ruler: Ruler, skipped: int) -> None:
+        self._ruler = ruler
+        self._skipped = skipped
+        self.size = ruler.size - skipped
+
+    def cut(self, index: int) -> Span:
+        end, start = self._ruler.cut(index + self._skipped)
+        return max(end - 1, 0), max(start - 1, 0)
+
+
 class Meter:
     def __init__(self, engine: Engine, max_run_chars: int, *, add_special_tokens: bool) -> None:
         self.engine = engine
@@ -35,8 +48,7 @@ class Meter:
         return longest is not None and chars > tokens * longest
 
     def segment(self, text: str, start: int, end: int) -> Segment:
-        needs_lead = start and self.engine.seams.needs_lead
-        return Segment(text[start - 1] if needs_lead else "", text[start:end])
+        return Segment(self.engine.seams.lead(text, start), text[start:end])
 
     def count(self, segment: Segment) -> int:
         lead, text = segment
@@ -47,10 +59,11 @@ class Meter:
         return self.engine.count_without_gil(lead + text) - (self.engine.count(lead) if lead else 0)
 
     def measure(self, segment: Segment) -> Ruler:
-        return self.tokenize(segment) if segment.lead else self.engine.measure(segment.text)
+        lead, text = segment
+        ruler = self.engine.measure(lead + text)
+        return _BehindLead(ruler, self.engine.count(lead)) if lead else ruler
 
-    @property
-    def token_engine(self) -> TokenEngine:
+    def require_ids(self) -> TokenEngine:
         if not isinstance(self.engine, TokenEngine):
             raise TokenBudgetError(
                 "This tokenizer gives counts only: its maker publishes no vocabulary, so there "
@@ -60,12 +73,12 @@ class Meter:
 
     def encode(self, segment: Segment) -> Sequence[int]:
         lead, text = segment
-        ids = self.token_engine.encode(lead + text)
+        ids = self.require_ids().encode(lead + text)
         return ids[self.engine.count(lead) :] if lead else ids
 
     def tokenize(self, segment: Segment) -> Tokens:
         lead, text = segment
-        tokens = self.token_engine.tokenize(lead + text)
+        tokens = self.require_ids().tokenize(lead + text)
         if not lead:
             return tokens
         skip = self.engine.count(lead)
@@ -81,6 +94,13 @@ class Meter:
         if len(text) - start <= chars:
             return len(text)
         target, limit = start + chars, start + self.max_run_chars
+        if forced := seams.forced_chars:
+            division = min(start + max(chars // forced, 1) * forced, len(text))
+            return (
+                seams.last(text, start + 1, target)
+                or seams.first(text, target, division)
+                or division
+            )
         seam = seams.last(text, start + 1, target) or seams.first(text, target, limit)
         if seam is None and len(text) > limit:
             raise run_too_long(self.max_run_chars)
@@ -92,6 +112,13 @@ class Meter:
         if end <= chars:
             return 0
         target, limit = end - chars, end - self.max_run_chars
+        if forced := seams.forced_chars:
+            # Divisions count from a stretch's start, so from its end this is only near one.
+            return (
+                seams.first(text, target, end - 1)
+                or seams.last(text, target - forced, target)
+                or target
+            )
         seam = seams.first(text, target, end - 1) or seams.last(text, limit, target)
         if seam is None and limit > 0:
             raise run_too_long(self.max_run_chars)

@@ -17,6 +17,7 @@ _SEGMENT_CHARS = 1 << 13
 
 def encode(meter: Meter, text: str) -> list[int]:
     """The ids, with any added special tokens."""
+    meter.require_ids()
     ids = list(meter.prefix_ids)
     for segment in meter.segments(text):
         ids += meter.encode(segment)
@@ -31,6 +32,7 @@ class TokenCollection(Sequence[str]):
     """
 
     def __init__(self, meter: Meter, text: str) -> None:
+        meter.require_ids()
         self._meter = meter
         self._text = text
         spans = meter.spans(text, _SEGMENT_CHARS)

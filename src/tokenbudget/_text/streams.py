@@ -25,12 +25,20 @@ def segments(
         before = held[-1][-1:]
         probe = before + block
         room = max_run_chars - held_chars
-        if len(block) > room and seams.first(probe, 1, room + len(before)) is None:
+        if (
+            len(block) > room
+            and not seams.forced_chars
+            and seams.first(probe, 1, room + len(before)) is None
+        ):
             raise run_too_long(max_run_chars)
         seam = seams.last(probe, 1, len(probe))
         if seam is None:
             held.append(block)
             held_chars += len(block)
+            if (forced := seams.forced_chars) and held_chars > forced:
+                text, division = "".join(held), (held_chars - 1) // forced * forced
+                yield Segment(lead, text[:division])
+                lead, held, held_chars = "", [text[division:]], held_chars - division
             continue
         yield Segment(lead, "".join([*held, probe[len(before) : seam]]))
         lead = probe[seam - 1] if seams.needs_lead else ""

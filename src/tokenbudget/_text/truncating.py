@@ -42,7 +42,10 @@ def ends(
     meter: Meter, text: str, max_tokens: int, keep: Keep, marker: str, boundary: Boundary
 ) -> Ends:
     """A text that fits is all `head`."""
-    first = (Tail if keep == "tail" else Head)(meter, text, max_tokens)
+    # Where a long stretch is divided from its start, only counts from the start are exact.
+    is_forward_only = meter.engine.seams.forced_chars is not None
+    from_tail = keep == "tail" and not is_forward_only
+    first = (Tail if from_tail else Head)(meter, text, max_tokens)
     if not first.overflows:
         return Ends(text, "", "", first.seam_within(len(text) + 1)[1])
     marker_tokens = counting.count(meter, marker, max_tokens) if marker else 0
@@ -50,7 +53,7 @@ def ends(
         marker, marker_tokens = "", 0
     room = max_tokens - marker_tokens
     tail_share = {"head": 0, "tail": room, "both": room // 2}[keep]
-    if keep == "tail":
+    if from_tail:
         head: Side = Head(meter, text, -1)
         tail = first
     else:
@@ -59,9 +62,11 @@ def ends(
     def size(head_chars: int, tail_chars: int) -> int:
         """The result's exact count. Only the part between the innermost seams is read again."""
         start, before = head.seam_within(head_chars)
-        outer, after = tail.seam_within(tail_chars)
+        outer, after = (0, 0) if is_forward_only else tail.seam_within(tail_chars)
         lead, left = meter.segment(text, start, head_chars)
         right = text[len(text) - tail_chars : len(text) - outer]
+        if is_forward_only and tail_chars:
+            return counting.count(meter, text[:head_chars] + marker + right)
         return before + meter.count(Segment(lead, left + marker + right)) + after
 
     head_chars = tail_chars = 0

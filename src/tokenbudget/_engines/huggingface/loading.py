@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import os
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from ..._errors import TokenizerLoadError, UnknownTokenizerError, missing_extra, summary
 from ..._io import hub
 
+# transformers stands a huge number in for a limit that is not declared.
+_NO_LIMIT = 10**9
 _UNREACHABLE = {"LocalEntryNotFoundError", "OfflineModeIsEnabled"}
 
 
@@ -36,6 +41,19 @@ def load_pretrained(name: str, revision: str | None) -> Any:
         # Given a config and no vocabulary, transformers builds an empty tokenizer.
         raise TokenizerLoadError(f"{name} has no tokenizer files, such as tokenizer.json.")
     return loaded
+
+
+def declared_window(pretrained: Any, revision: str | None) -> int | None:
+    """sentence-transformers' limit, past which it drops text unseen, else the tokenizer's."""
+    from transformers.utils.hub import cached_file
+
+    config = {}
+    if name := pretrained.name_or_path:
+        with suppress(OSError, ValueError):  # Most models have no such file.
+            path = cached_file(name, "sentence_bert_config.json", revision=revision)
+            config = json.loads(Path(path or "").read_bytes())
+    limit = config.get("max_seq_length") or pretrained.model_max_length
+    return int(limit) if limit < _NO_LIMIT else None
 
 
 def serialise(tokenizer: Any) -> str:

@@ -1,0 +1,30 @@
+"""Remembers numbers about texts, without holding the texts."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+
+class Memory:
+    """Holds at most twice `size` entries, and forgets those not used for longest.
+
+    Callers key it by `hash(text)`, a 64-bit SipHash that a `str` computes only once. Each step is
+    one operation on a dict, so it needs no lock, and threads and forks find it whole.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        #: Read directly on hot paths. `get` also looks among the older entries.
+        self.recent: dict[Hashable, int] = {}
+        self._older: dict[Hashable, int] = {}
+
+    def get(self, key: Hashable) -> int | None:
+        value = self.recent.get(key)
+        if value is None and (value := self._older.get(key)) is not None:
+            self.put(key, value)
+        return value
+
+    def put(self, key: Hashable, value: int) -> None:
+        if len(self.recent) >= self._size:
+            self._older, self.recent = self.recent, {}
+        self.recent[key] = value
