@@ -65,7 +65,11 @@ def test_shell_examples(page):
 @pytest.mark.parametrize("name", ["_tokenizer", "_loading", "compare._comparison"])
 def test_docstring_examples(name, tok):
     module = importlib.import_module(f"tokenbudget.{name}")
-    failed, attempted = doctest.testmod(module, extraglobs={"tok": tok}, optionflags=FLAGS)
+    failed, attempted = doctest.testmod(
+        module,
+        extraglobs={"tok": tok, "get_tokenizer": tokenbudget.get_tokenizer},
+        optionflags=FLAGS,
+    )
     assert attempted and not failed
 
 

@@ -27,14 +27,15 @@ def get_tokenizer(
     >>> get_tokenizer("gpt-4o").count("Hello, world!")
     4
 
-    A string is tried as an encoding, an OpenAI model, a bundled vocabulary, an existing path and a
-    Hub id, in that order. A `Path` is always local. `TextTokenizer` describes the options.
+    A string is tried as an encoding, an OpenAI model, a bundled vocabulary, an existing path,
+    any other model and a Hub id, in that order. A `Path` is always local. `TextTokenizer` describes
+    the options.
     """
     options = check_options(engine, add_special_tokens, parse_special, max_run_chars, slow_call_ms)
     source, model = _names.resolve(name, revision)
-    if source.kind == "bundled" and add_special_tokens:
+    if source.kind in ("bundled", "claude") and add_special_tokens:
         raise ValueError(
-            f"The bundled {source.name} doesn't say which tokens it adds around a text. "
+            f"The built-in {source.name} doesn't say which tokens it adds around a text. "
             "For add_special_tokens, load the model by its Hub id."
         )
     try:

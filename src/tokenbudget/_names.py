@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import re
 
+from ._catalogue.names import without_fine_tune
 from ._engines.bundled import OPEN_VOCABULARIES
 from ._engines.openai.encodings import ENCODINGS
 from ._engines.sources import Named
 from ._errors import TokenizerLoadError, UnknownTokenizerError
 from ._support import checks
 
-# A model is a family, then any number of the variants and dates below.
+# These models outrank a path of the same name, and load without the catalogue. Each is a family,
+# then any number of the variants and dates below.
 _FAMILIES = {
     "o200k_base": "gpt-5 gpt-4.5 gpt-4.1 gpt-4o chatgpt-4o o1 o3 o4-mini codex-mini",
     "o200k_harmony": "gpt-oss",
@@ -27,20 +29,14 @@ _VARIANTS = (
 )
 
 
-def model_name(name: str) -> str:
-    """A model's name without letter case, `openai/` or fine-tune affixes."""
-    name = name.lower().removeprefix("openai/")
-    return name.removeprefix("ft:").partition(":")[0] if "ft:" in name or ":ft-" in name else name
-
-
 def resolve(name: str | os.PathLike[str], revision: str | None) -> tuple[Named, str | None]:
-    """The source, and the OpenAI model if the name is one."""
+    """The source, and the model if the name is one."""
     if revision is not None:
         checks.string(revision, "revision")
     if isinstance(name, os.PathLike):
         found: tuple[Named, str | None] = _local(os.fspath(name)), None
     elif isinstance(name, str):
-        found = _built_in(name) or (_elsewhere(name, revision), None)
+        found = _built_in(name) or _elsewhere(name, revision)
     else:
         raise checks.wrong_type("name", "a str or a Path (TextTokenizer takes objects)", name)
     if revision != found[0].revision:
@@ -48,10 +44,28 @@ def resolve(name: str | os.PathLike[str], revision: str | None) -> tuple[Named, 
     return found
 
 
+def in_catalogue(name: str) -> tuple[Named, str | None] | None:
+    """The source of a model's tokenizer, and the name that finds that model again."""
+    from ._catalogue import models
+
+    model = models.find(name)
+    if model is None:
+        return None
+    if model.is_newer:
+        models.warn_of_guess(model)
+    if model.vocabulary in ENCODINGS:
+        source = Named("encoding", model.vocabulary)
+    else:
+        source = Named("claude" if model.maker == "claude" else "bundled", model.vocabulary)
+    if model.name == source.name:
+        return source, None
+    return source, model.name if models.find(model.name) == model else f"ollama/{model.name}"
+
+
 def _built_in(name: str) -> tuple[Named, str | None] | None:
     if name.lower() in ENCODINGS:
         return Named("encoding", name.lower()), None
-    model = model_name(name)
+    model = without_fine_tune(name)
     for family, encoding in _ENCODING_OF.items():
         point_release = r"(\.\d+)?" if family == "gpt-5" else ""
         if model.startswith(family) and re.fullmatch(
@@ -68,18 +82,15 @@ def _built_in(name: str) -> tuple[Named, str | None] | None:
     return None
 
 
-def _elsewhere(name: str, revision: str | None) -> Named:
+def _elsewhere(name: str, revision: str | None) -> tuple[Named, str | None]:
     if os.path.exists(name) or name.endswith(".json") or name.startswith((".", "/", "~")):
-        return _local(name)
-    if re.match(r"(?i)([\w-]+\.)?((anthropic|google|models)[/.])?(claude|gemini)", name):
-        raise UnknownTokenizerError(
-            f"{name!r} has no public tokenizer, so no local count is exact. Estimate with "
-            "get_tokenizer('o200k_base') and leave a margin, or pass the provider's counting "
-            "endpoint as truncate_messages(..., counter=...)."
-        )
-    if not re.fullmatch(r"[\w.-]+(/[\w.-]+)?", name):
-        raise UnknownTokenizerError(f"Unknown tokenizer {name!r}.{_near_matches(name)}")
-    return Named("pretrained", name, revision)
+        return _local(name), None
+    if found := in_catalogue(name):
+        return found
+    is_hosted = re.match(r"(?i)([\w-]+\.)?((anthropic|google|models)[/.])?(claude|gemini)", name)
+    if is_hosted or not re.fullmatch(r"[\w.-]+(/[\w.-]+)?", name):
+        raise UnknownTokenizerError(f"Unknown tokenizer {name!r}.{near_matches(name)}")
+    return Named("pretrained", name, revision), None
 
 
 def _local(name: str) -> Named:
@@ -96,18 +107,22 @@ def _local(name: str) -> Named:
 def as_typo(source: Named, error: TokenizerLoadError) -> UnknownTokenizerError | None:
     """A name that was tried on the Hub only for want of a better reading is probably a mistake."""
     owner, _, rest = source.name.rpartition("/")
-    near = _near_matches(rest)
+    near = near_matches(rest)
     if source.kind != "pretrained" or os.path.isabs(source.name):
         return None
     if owner and not (near and owner == "openai"):
         return None
     return UnknownTokenizerError(
-        f"Unknown tokenizer {source.name!r}: it is no encoding, OpenAI model or path.{near} {error}"
+        f"Unknown tokenizer {source.name!r}: it is no encoding, known model or path.{near} {error}"
     )
 
 
-def _near_matches(name: str) -> str:
+def near_matches(name: str) -> str:
     from difflib import get_close_matches
 
-    near = get_close_matches(name.lower(), [*ENCODINGS, *_ENCODING_OF, *OPEN_VOCABULARIES])
+    from ._catalogue import limits
+
+    models = (model for model in limits.table() if model == limits.undated(model))
+    known = dict.fromkeys([*ENCODINGS, *_ENCODING_OF, *OPEN_VOCABULARIES, *models])
+    near = get_close_matches(name.lower().rpartition("/")[2], known)
     return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""

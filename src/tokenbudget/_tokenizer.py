@@ -8,13 +8,13 @@ from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from . import _names
+from ._catalogue.names import without_fine_tune
 from ._engines import sources
 from ._errors import BudgetError, TokenizerLoadError
 from ._io import decoding, files
 from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, EngineName, Options, check_options
 from ._support import checks, timing
-from ._support.lazy import cached_property
+from ._support.lazy import assignable_property, cached_property
 from ._support.once import OnceTable
 from ._support.timing import timed
 from ._text import counting, splitting, truncating
@@ -25,13 +25,16 @@ from ._text.splitting import TokenCollection
 from ._text.truncating import KEEPS, Keep
 
 if TYPE_CHECKING:
+    from ._catalogue.limits import Limits
     from ._chat.request import Request
+    from ._facts import Facts
     from ._fields.rules import Fit, Rule
 
 ValueT = TypeVar("ValueT")
 MessageT = TypeVar("MessageT")
 
 _PICKLE_VERSION = 2
+_ASSIGNABLE = ("name", "exact", "context_window", "max_output_tokens")
 
 _shared: OnceTable[TextTokenizer] = OnceTable()
 
@@ -88,15 +91,60 @@ class TextTokenizer:
         return Meter(engine, self._options.max_run_chars, add_special_tokens=add_special_tokens)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        state = {
+        state: dict[str, Any] = {
             "source": (type(self._source).__name__, self._source._asdict()),
             "model": self._model,
             "options": self._options._asdict(),
         }
+        state["assigned"] = {name: vars(self)[name] for name in _ASSIGNABLE if name in vars(self)}
         return _restore, (_PICKLE_VERSION, state)
 
     def __repr__(self) -> str:
         return f"<TextTokenizer {self._model or self._source.name!r}>"
+
+    @cached_property
+    def _facts(self) -> Facts:
+        from ._facts import facts_of
+
+        return facts_of(self._source, self._model)
+
+    @assignable_property
+    def name(self) -> str:
+        """The model, else the encoding, Hub id or path."""
+        return self._facts.name
+
+    @assignable_property
+    def exact(self) -> bool:
+        """Whether text is counted by the tokenizer that the model's maker publishes for it."""
+        return self._facts.exact
+
+    @assignable_property
+    def context_window(self) -> int | None:
+        """The most tokens of input and output together, if that is known."""
+        return self._facts.limits.context_window
+
+    @assignable_property
+    def max_output_tokens(self) -> int | None:
+        return self._facts.limits.max_output_tokens
+
+    def input_budget(self, output_tokens: int) -> int:
+        """What the window leaves for input, and at most the model's own limit on input.
+
+        >>> get_tokenizer("gpt-4o").input_budget(4000), get_tokenizer("gpt-5").input_budget(4000)
+        (124000, 272000)
+        """
+        return self._limits.input_budget(
+            checks.integer(output_tokens, "output_tokens", 0), self.name
+        )
+
+    @property
+    def _limits(self) -> Limits:
+        """The catalogue's, with any that were assigned."""
+        assigned = {
+            "context_window": self.context_window,
+            "max_output_tokens": self.max_output_tokens,
+        }
+        return self._facts.limits._replace(**assigned)
 
     def count(self, text: str | None, ceiling: int | None = None) -> int:
         """The exact number of tokens, or `ceiling + 1` as soon as there are more than `ceiling`.
@@ -184,7 +232,7 @@ class TextTokenizer:
             for token in checks.items(ids, "ids")
         ]
         try:
-            return self._meter.token_engine.decode(checked)
+            return self._meter.require_ids().decode(checked)
         except KeyError as error:
             raise ValueError(f"ids holds {error}, which is not in the vocabulary.") from None
 
@@ -407,7 +455,7 @@ class TextTokenizer:
     def _request(self, model: str | None, **parts: Any) -> Request:
         from ._chat.request import Request
 
-        model = self._model if model is None else _names.model_name(checks.string(model, "model"))
+        model = self._model if model is None else without_fine_tune(checks.string(model, "model"))
         meter = Meter(self._meter.engine, self._options.max_run_chars, add_special_tokens=False)
         return Request(meter, lambda: self._template, model=model, **parts)
 
@@ -442,7 +490,9 @@ def _restore(version: int, state: dict[str, Any]) -> TextTokenizer:
     kind, fields = state["source"]
     source = getattr(sources, kind)(**fields)
     load = shared if isinstance(source, sources.Named) else TextTokenizer._from_source
-    return load(source, state["model"], Options(**state["options"]))
+    tok = load(source, state["model"], Options(**state["options"]))
+    vars(tok).update(state["assigned"])
+    return tok
 
 
 # Pickles then name only the package, so that this module is free to move.

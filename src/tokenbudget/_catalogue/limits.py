@@ -1,0 +1,55 @@
+"""Windows and output limits, from the dated table that scripts/update_catalogue.py writes."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cache
+from typing import NamedTuple
+
+TABLE = os.path.join(os.path.dirname(__file__), "limits.csv")
+
+# What marks one release of a model: a date, a number, or a word for the newest.
+_RELEASE = re.compile(
+    r"-(\d{4}-\d\d-\d\d|\d{8}|\d\d-\d\d|\d\d-\d{4}|\d{3,4}|0|latest|preview|exp)$"
+)
+
+
+class Limits(NamedTuple):
+    context_window: int | None = None
+    max_output_tokens: int | None = None
+    #: Set only where the input may not take the whole window.
+    max_input_tokens: int | None = None
+
+    def input_budget(self, output_tokens: int, name: str) -> int:
+        if self.context_window is None:
+            raise ValueError(
+                f"The context window of {name!r} is unknown. Give a budget of your own "
+                "(max_input_tokens), or assign the tokenizer's context_window."
+            )
+        if output_tokens >= self.context_window:
+            raise ValueError(
+                f"{output_tokens:,} output tokens leave no input in the window of {name!r}, "
+                f"which is {self.context_window:,}."
+            )
+        budget = self.context_window - output_tokens
+        return min(budget, self.max_input_tokens or budget)
+
+
+@cache
+def table() -> dict[str, Limits]:
+    with open(TABLE, encoding="utf-8") as file:
+        rows = [line.strip().split(",") for line in file if not line.startswith("#")]
+    return {name: Limits(*(int(n) if n else None for n in numbers)) for name, *numbers in rows[1:]}
+
+
+def undated(name: str) -> str:
+    return _RELEASE.sub("", name)
+
+
+def limits_of(name: str) -> Limits:
+    """A release that isn't listed has the limits of its model."""
+    name = name.replace("gpt-35-", "gpt-3.5-")  # Azure's spelling.
+    while name not in table() and name != undated(name):
+        name = undated(name)
+    return table().get(name, Limits())

@@ -1,0 +1,63 @@
+"""Takes a gateway's spelling off a model's name."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+_GATEWAYS = frozenset(
+    "anthropic azure azure_ai azure_openai bedrock bedrock_converse cerebras dashscope deepinfra "
+    "deepseek fireworks fireworks_ai gateway gemini github_copilot google-gla google-vertex "
+    "google_genai google_vertexai groq hosted_vllm litellm litellm_proxy meta_llama mistral models "
+    "moonshot nvidia_nim ollama ollama_chat openai openai-chat openai-responses openrouter "
+    "projects publishers sambanova together together_ai vercel_ai_gateway vertex_ai zai".split()
+)
+# These also publish on the Hub, so they are gateways only as `owner:name`, or for hosted models.
+_PUBLISHERS = {"google": "gemini", "google-cloud": "gemini", "mistralai": "", "moonshotai": ""}
+_BEDROCK_VENDOR = re.compile(
+    r"^(?:[a-z-]{2,6}\.)?(anthropic|deepseek|google|meta|mistral|moonshot(?:ai)?|openai|qwen|zai)\."
+)
+# Bedrock's version, Vertex's version or date, and OpenRouter's variant.
+_SUFFIX = re.compile(
+    r"(-v\d|(?<=b)-1)?:\d(:\w+)?$|(?<=\d)-v1$|(-v\d)?@.*|:(free|nitro|floor|beta|online|thinking|exacto)$"
+)
+
+
+class Name(NamedTuple):
+    model: str
+    #: Whether Ollama serves it, whose window is a setting of the server.
+    is_ollama: bool = False
+
+
+def without_fine_tune(name: str) -> str:
+    """A model's name without letter case, `openai/` or fine-tune affixes."""
+    name = name.lower().removeprefix("openai/")
+    return name.removeprefix("ft:").partition(":")[0] if "ft:" in name or ":ft-" in name else name
+
+
+def normalised(name: str) -> Name | None:
+    """`None` for what can only be a Hub id or a path."""
+    name, gateway = name.strip().lower(), ""
+    if found := re.fullmatch(r"([\w-]+)([/:])(.+)", name):
+        owner, separator, rest = found.groups()
+        hosted = _PUBLISHERS.get(owner)
+        is_gateway = hosted is not None and (
+            separator == ":" or (hosted and rest.startswith(hosted))
+        )
+        if owner in _GATEWAYS or owner == "arn" or is_gateway:
+            # `mistral:7b` is Ollama's model, not a model of Mistral's API.
+            if not (separator == ":" and re.match(r"v?\d|latest|instruct", rest)):
+                gateway, name = owner, rest.rpartition("/")[2]
+        elif separator == "/":
+            return None
+    if "/" in name:
+        return None
+    if vendor := _BEDROCK_VENDOR.match(name):
+        name = "deepseek-" * (vendor[1] == "deepseek") + name[vendor.end() :]
+    date = re.search(r"@(\d{8})$", name)
+    if vendor or not re.fullmatch(r".*:\d", name):
+        name = _SUFFIX.sub("", without_fine_tune(name)) + (f"-{date[1]}" if date else "")
+    if name.startswith("claude"):
+        name = re.sub(r"(?<=\d)\.(?=\d)", "-", name)
+    name = re.sub(r"^meta-(?=llama)", "", name)
+    return Name(name, gateway.startswith("ollama") or ":" in name)
