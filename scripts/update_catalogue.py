@@ -60,7 +60,9 @@ def main(wheel):
     for providers in (MAKERS, CLOUDS, HOSTS):
         found = rows_from(entries, providers)
         rows = {limits.undated(name): row for name, row in found.items()} | found | rows
-    rows = RETIRED | {name: row for name, row in rows.items() if "gpt-35" not in name}
+    rows = RETIRED | {
+        name: row for name, row in rows.items() if "gpt-35" not in name and models.find(name)
+    }
     release = Path(wheel).name.split("-")[1]
     lines = [
         f"# From litellm {release} (MIT licence, Berri AI), on {datetime.date.today()}.",

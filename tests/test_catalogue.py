@@ -73,7 +73,10 @@ def test_every_text_model_of_the_sdks_resolves():
 
 
 def test_every_row_of_the_table_is_found_by_its_name():
-    assert [name for name, row in limits.table().items() if models.find(name).limits != row] == []
+    found = {name: models.find(name) for name in limits.table()}
+    # A bare name, such as codestral, is Ollama's, whose server sets the window.
+    hosted = {name: model.limits for name, model in found.items() if not model.is_ollama}
+    assert len(hosted) > 400 and hosted.items() <= limits.table().items()
 
 
 @pytest.mark.parametrize(

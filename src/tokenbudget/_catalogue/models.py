@@ -36,12 +36,7 @@ class Model(NamedTuple):
 def find(spelling: str) -> Model | None:
     name = names.normalised(spelling) if len(spelling) <= _LONGEST_NAME else None
     for family in FAMILIES if name else ():
-        # Compiling every family's pattern would slow start-up, and two letters rule most out.
-        if (
-            name
-            and name.model[:2] in family.pattern
-            and (found := re.match(family.pattern, name.model))
-        ):
+        if name and (found := re.match(family.pattern, name.model)):
             return _member(family, found, name)
     return None
 
