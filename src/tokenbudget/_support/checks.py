@@ -23,6 +23,10 @@ def string(value: object, name: str) -> str:
     return value
 
 
+def optional_string(value: object, name: str) -> str | None:
+    return None if value is None else string(value, name)
+
+
 def integer(value: Any, name: str, minimum: int | None = None) -> int:
     if isinstance(value, bool):
         raise wrong_type(name, "an int", value)

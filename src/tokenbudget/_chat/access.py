@@ -1,0 +1,91 @@
+"""Reads and copies dicts and SDK objects alike."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from enum import Enum
+from functools import lru_cache
+from typing import Any
+
+from .._support import records
+
+#: The keys and indexes from a message down to one of its values.
+Path = tuple[str | int, ...]
+#: In an edit, takes an item out of its list or a key out of its dict.
+REMOVED: Any = object()
+
+_MAX_DEPTH = 64
+
+
+def get(record: Any, key: str) -> Any:
+    if type(record) is dict or isinstance(record, Mapping):
+        return record.get(key)
+    return getattr(record, key, None)
+
+
+@lru_cache(maxsize=256)
+def _camel(key: str) -> str:
+    return re.sub("_(.)", lambda found: found[1].upper(), key)
+
+
+def spelled(record: Any, key: str) -> str:
+    """A snake-case key as this record spells it, which may be in camel case."""
+    return _camel(key) if get(record, key) is None and get(record, _camel(key)) is not None else key
+
+
+def either(record: Any, key: str) -> Any:
+    return get(record, spelled(record, key))
+
+
+def is_record(value: Any) -> bool:
+    return isinstance(value, Mapping) or hasattr(value, "__dict__") or hasattr(value, "__slots__")
+
+
+def is_list(value: Any) -> bool:
+    return isinstance(value, (list, tuple))
+
+
+def plain(record: Any, depth: int = _MAX_DEPTH) -> Any:
+    """The record with SDK objects turned into dicts. Below `depth`, values stay as they are."""
+    if isinstance(record, Enum):
+        return record.value
+    if isinstance(record, (str, bytes, int, float)) or record is None or not depth:
+        return record
+    if isinstance(record, Mapping):
+        return {key: plain(value, depth - 1) for key, value in record.items()}
+    if isinstance(record, Sequence):
+        return [plain(value, depth - 1) for value in record]
+    if records.is_model(record):
+        return plain(record.model_dump(exclude_none=True, by_alias=True), depth)
+    if (members := records.members(record)) is not None:
+        return plain(members, depth)
+    if records.is_passed_as_text(record) or not hasattr(record, "__dict__"):
+        return str(record)
+    return plain(vars(record), depth)
+
+
+def _for_json(value: Any) -> Any:
+    return "" if isinstance(value, bytes) else plain(value, 1)
+
+
+def to_json(value: Any, *, spaced: bool = False) -> str:
+    separators = None if spaced else (",", ":")
+    return json.dumps(value, ensure_ascii=False, separators=separators, default=_for_json)
+
+
+def edited(record: Any, edits: Mapping[Path, Any]) -> Any:
+    """A copy with a new value at each path. It shares all that is off the paths."""
+    if () in edits:
+        return edits[()]
+    inside: dict[Any, dict[Path, Any]] = {}
+    for path, value in edits.items():
+        inside.setdefault(path[0], {})[path[1:]] = value
+    if is_list(record) and not hasattr(record, "_fields"):
+        items = (edited(v, inside[at]) if at in inside else v for at, v in enumerate(record))
+        return [item for item in items if item is not REMOVED]
+    changes = {key: edited(get(record, key), below) for key, below in inside.items()}
+    if isinstance(record, Mapping):
+        return {key: value for key, value in {**record, **changes}.items() if value is not REMOVED}
+    return records.replaced(record, {k: None if v is REMOVED else v for k, v in changes.items()})

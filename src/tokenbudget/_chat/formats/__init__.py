@@ -1,0 +1,1 @@
+"""One file per API or framework. No provider's keys appear outside its file."""

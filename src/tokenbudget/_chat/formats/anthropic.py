@@ -1,0 +1,120 @@
+"""Anthropic's Messages API."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..access import Path, get, is_list
+from ..envelope import HOSTED_TOOLS, Envelope, OutputSchema, Tool
+from ..message import Call, Media, Message, Result, Stay, Thought, note_block
+from .content import inline, read_content
+
+API = "anthropic"
+
+
+def stay_of(raw: Any, role: str) -> Stay | None:
+    content = get(raw, "content")
+    if role == "assistant":
+        is_summary = content and is_list(content) and get(content[0], "type") == "compaction"
+        return Stay.SUMMARY if is_summary else None
+    changes_tools = is_list(content) and any(
+        get(block, "type") in ("tool_addition", "tool_removal") for block in content
+    )
+    return Stay.IN_EFFECT if changes_tools or get(raw, "output_config") else None
+
+
+def may_be_meant(opens_with_system: bool, systems: Iterable[Message], api: str | None) -> bool:
+    """Whether this API could take the history, and so would want each system after its turn."""
+    if opens_with_system or api == "responses":
+        return False
+    return all(
+        get(message.raw, "role") != "developer" and not message.is_fragment for message in systems
+    )
+
+
+def read_extras(message: Message) -> None:
+    if (config := get(message.raw, "output_config")) is not None:
+        message.api = API
+        message.add_unknown(config, "output_config")
+
+
+def read_block(message: Message, block: Any, kind: Any, path: Path, result: Result | None) -> bool:
+    if kind in ("tool_use", "server_tool_use", "mcp_tool_use"):
+        is_hosted = kind != "tool_use"
+        call_id = message.string(block, "id", optional=True) or None
+        name, arguments = message.string(block, "name"), get(block, "input") or {}
+        message.calls += (Call(call_id, name, arguments, optional=is_hosted),)
+        message.caveats += (HOSTED_TOOLS,) * is_hosted
+    elif isinstance(kind, str) and kind.endswith("tool_result") and result is None:
+        result = message.add_result(message.string(block, "tool_use_id", optional=True) or None)
+        if kind in ("tool_result", "mcp_tool_result"):
+            read_content(message, get(block, "content") or "", (*path, "content"), result)
+        else:
+            message.add_unknown(get(block, "content"), kind)
+    elif kind in ("thinking", "redacted_thinking"):
+        sealed = inline(get(block, "signature"), get(block, "data"))
+        message.thoughts += (
+            Thought(message.string(block, "thinking", optional=True), len(sealed), path),
+        )
+    elif kind == "compaction":
+        message.fixed += (message.string(block, "content", optional=True),)
+        message.caveats += (
+            "what precedes a compaction block is counted, though it may be ignored",
+        )
+    elif kind == "search_result":
+        message.fixed += (f"{get(block, 'source')} {get(block, 'title')}",)
+        read_content(message, get(block, "content") or (), (*path, "content"), result)
+    elif kind in ("image", "document") and get(block, "source") is not None:
+        _read_attachment(message, block, path, result)
+    else:
+        return False
+    message.api = message.api or API
+    return True
+
+
+def _read_attachment(message: Message, block: Any, path: Path, result: Result | None) -> None:
+    source = get(block, "source")
+    message.fixed += tuple(text for key in ("title", "context") if (text := get(block, key)))
+    if get(source, "type") == "text":
+        message.add_text((*path, "source", "data"), message.string(source, "data"), result)
+        message.attachments += 1
+    elif get(source, "type") == "content":
+        read_content(message, get(source, "content"), (*path, "source", "content"), result)
+        message.attachments += 1
+    else:
+        kind: Any = "image" if get(block, "type") == "image" else "file"
+        as_note = note_block(path, type="text")
+        message.add_media(Media(kind, inline(get(source, "data")), None, result, as_note))
+
+
+def read_tool(tool: Any) -> list[Tool] | None:
+    if not isinstance(tool, Mapping) or "input_schema" not in tool or "name" not in tool:
+        return None
+    return [
+        Tool(
+            tool["name"],
+            tool.get("description") or "",
+            tool["input_schema"],
+            tool,
+            is_deferred=bool(tool.get("defer_loading")),
+            examples=tool.get("input_examples"),
+        )
+    ]
+
+
+def read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
+    choice = request.get("tool_choice")
+    if get(choice, "type") in ("any", "none"):
+        envelope.tool_choice = get(choice, "type")
+    modes: dict[Any, Any] = {"enabled": "on", "adaptive": "adaptive", "disabled": "off"}
+    envelope.thinking = modes.get(get(request.get("thinking"), "type"), envelope.thinking)
+    config = request.get("output_config")
+    wanted = get(config, "format") or request.get("output_format")
+    if hasattr(wanted, "model_json_schema"):
+        envelope.output = OutputSchema(wanted.model_json_schema())  # type: ignore[union-attr]
+    elif get(wanted, "schema") is not None:
+        envelope.output = OutputSchema(get(wanted, "schema"))
+    envelope.has_task_budget = get(config, "task_budget") is not None
+    if request.get("mcp_servers") or request.get("container"):
+        envelope.caveats.append(HOSTED_TOOLS)

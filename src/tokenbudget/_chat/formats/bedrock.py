@@ -1,0 +1,102 @@
+"""Amazon Bedrock's Converse API. A block has no type: its one key says what it is."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ..access import Path, get
+from ..envelope import HOSTED_TOOLS, STORED_CONTEXT, Envelope, OutputSchema, Tool
+from ..message import TEXT_ONLY, Call, Media, Message, Result, Thought, note_block
+from . import anthropic
+from .content import inline, read_content
+
+API = "bedrock"
+MODEL_KEY = "modelId"
+
+_MEDIA = {"image": "image", "document": "file", "video": "video", "audio": "audio"}
+
+
+def read_block(message: Message, block: Any, kind: Any, path: Path, result: Result | None) -> bool:
+    if kind is not None or not isinstance(block, Mapping) or len(block) != 1:
+        return False
+    ((key, value),) = block.items()
+    inside = (*path, key)
+    if key == "text":
+        message.add_text(inside, message.string(block, key), result)
+    elif key == "json" and result:
+        message.add_data(inside, value, result, json.loads)
+    elif key == "toolUse":
+        call_id = message.string(value, "toolUseId") or None
+        is_hosted = get(value, "type") == "server_tool_use"
+        message.calls += (
+            Call(call_id, message.string(value, "name"), get(value, "input") or {}, is_hosted),
+        )
+    elif key == "toolResult":
+        answer = message.add_result(message.string(value, "toolUseId") or None)
+        read_content(message, get(value, "content") or (), (*inside, "content"), answer)
+    elif key == "reasoningContent":
+        shown = get(value, "reasoningText")
+        sealed = inline(get(shown, "signature"), get(value, "redactedContent"))
+        message.thoughts += (
+            Thought(message.string(shown, "text", optional=True), len(sealed), path),
+        )
+    elif key in _MEDIA:
+        _read_attachment(message, key, value, path, result)
+    elif key == "searchResult":
+        message.fixed += (f"{get(value, 'source')} {get(value, 'title')}",)
+        read_content(message, get(value, "content") or (), (*inside, "content"), result)
+    elif key != "cachePoint":
+        message.add_unknown(value, key)
+    message.api = API
+    return True
+
+
+def _read_attachment(
+    message: Message, key: str, value: Any, path: Path, result: Result | None
+) -> None:
+    source = get(value, "source")
+    if isinstance(get(source, "text"), str):
+        message.add_text((*path, key, "source", "text"), get(source, "text"), result)
+        message.attachments += 1
+    else:
+        kind: Any = _MEDIA[key]
+        # Converse shows a PDF's pages only when citations are on.
+        detail = None if get(get(value, "citations"), "enabled") else TEXT_ONLY
+        message.add_media(
+            Media(kind, inline(get(source, "bytes")), detail, result, note_block(path))
+        )
+
+
+def read_tool(tool: Any) -> list[Tool] | None:
+    if spec := get(tool, "toolSpec"):
+        schema = get(get(spec, "inputSchema"), "json")
+        return [Tool(get(spec, "name"), get(spec, "description") or "", schema)]
+    if hosted := get(tool, "systemTool"):
+        return [Tool(str(get(hosted, "name")), raw=tool, caveat=HOSTED_TOOLS)]
+    return [] if get(tool, "cachePoint") else None
+
+
+def listed_tools(request: Mapping[str, Any]) -> list[Any]:
+    return list(get(request.get("toolConfig"), "tools") or ())
+
+
+def read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
+    if not any(key in request for key in (MODEL_KEY, "inferenceConfig", "toolConfig")):
+        return
+    envelope.api = API
+    anthropic.read_options(request.get("additionalModelRequestFields") or {}, envelope)
+    choice = get(request.get("toolConfig"), "toolChoice")
+    if name := get(get(choice, "tool"), "name"):
+        envelope.tool_choice, envelope.chosen_tool = "named", name
+    elif get(choice, "any") is not None:
+        envelope.tool_choice = "any"
+    wanted = get(get(get(request.get("outputConfig"), "textFormat"), "structure"), "jsonSchema")
+    if wanted:
+        envelope.output = OutputSchema(json.loads(wanted["schema"]))
+    if request.get("promptVariables"):
+        envelope.caveats.append(STORED_CONTEXT)
+    envelope.output_tokens = (
+        get(request.get("inferenceConfig"), "maxTokens") or envelope.output_tokens
+    )

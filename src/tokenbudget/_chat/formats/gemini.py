@@ -1,0 +1,181 @@
+"""Gemini's API and google-genai. Keys come in snake or camel case."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from ..._support import records
+from ..access import REMOVED, Path, either, get, is_list, is_record, plain, spelled
+from ..envelope import HOSTED_TOOLS, STORED_CONTEXT, Envelope, OutputSchema, Tool
+from ..message import Call, Media, Message, Result, Role, Thought
+from .content import inline, media_kind
+
+API = "gemini"
+LIST_KEY = "contents"
+
+_PART_KEYS = ("text", "inline_data", "file_data", "function_call", "function_response")
+_HOSTED_TOOLS = (
+    "google_search", "google_search_retrieval", "google_maps", "code_execution", "url_context",
+    "file_search", "retrieval", "computer_use", "enterprise_web_search", "mcp_servers",
+)  # fmt: skip
+
+
+def is_content(raw: Any) -> bool:
+    return get(raw, "parts") is not None and get(raw, "kind") is None
+
+
+def is_part(raw: Any) -> bool:
+    return get(raw, "type") is None and any(either(raw, key) is not None for key in _PART_KEYS)
+
+
+def role_of(raw: Any) -> Role:
+    is_model = get(raw, "role") == "model" or either(raw, "function_call") is not None
+    return "assistant" if is_model else "system" if get(raw, "role") == "system" else "user"
+
+
+def read(raw: Any, index: int | None) -> Message:
+    """A content, or a part that stands among contents."""
+    message = Message(raw, index, role_of(raw))
+    message.api = API
+    parts = get(raw, "parts")
+    if parts is None:
+        message.is_fragment = True  # The SDK joins neighbouring parts into one content.
+        _read_part(message, raw, ())
+    elif is_list(parts):
+        for at, part in enumerate(parts):
+            _read_part(message, part, ("parts", at))
+    else:
+        _read_part(message, parts, ("parts",))
+    return message
+
+
+def _read_part(message: Message, part: Any, path: Path) -> None:
+    if isinstance(part, str):
+        message.add_text(path, part, None)
+        return
+    if not is_record(part):
+        raise message.malformed(f"a part must be a str or a dict, not {type(part).__name__}")
+    signature = either(part, "thought_signature") or ""
+    sealed_chars = len(signature) * 4 // 3 if isinstance(signature, bytes) else len(signature)
+    if get(part, "thought"):
+        message.thoughts += (
+            Thought(get(part, "text") or "", sealed_chars, None if signature else path),
+        )
+        return
+    if signature:
+        message.thoughts += (Thought("", sealed_chars),)
+    # Ids are optional, and may be on one side only, so calls and responses pair by position.
+    if get(part, "text") is not None:
+        message.add_text((*path, "text"), message.string(part, "text"), None)
+    elif (call := either(part, "function_call")) is not None:
+        message.calls += (Call(None, message.string(call, "name"), get(call, "args") or {}),)
+    elif (response := either(part, "function_response")) is not None:
+        inside = (*path, spelled(part, "function_response"))
+        result = message.add_result(None, message.string(response, "name"))
+        message.add_data((*inside, "response"), get(response, "response") or {}, result, _as_object)
+        for at, attached in enumerate(get(response, "parts") or ()):
+            _read_media(message, attached, result, (*inside, "parts", at))
+    elif not _read_media(message, part, None, path):
+        message.add_unknown(part, "a part's")
+        message.speaks = True
+
+
+def _as_object(text: str) -> Any:
+    """A response must be an object, even where only a note is left."""
+    value = json.loads(text)
+    return value if isinstance(value, dict) else {"output": value}
+
+
+def _read_media(message: Message, part: Any, result: Result | None, path: Path) -> bool:
+    blob = either(part, "inline_data") or either(part, "file_data")
+    if blob is None and get(part, "uri") is None and not hasattr(part, "getpixel"):
+        return False  # Nor is it an uploaded file or a Pillow image.
+    kind: Any = (
+        "image" if hasattr(part, "getpixel") else media_kind(either(blob or part, "mime_type"))
+    )
+    # A response's parts can't be text, so there an image just goes.
+    message.add_media(
+        Media(kind, inline(get(blob, "data")), None, result, lambda _: {path: REMOVED})
+    )
+    return True
+
+
+def as_messages(contents: Any) -> tuple[list[Any], Any]:
+    """The messages, and a function that gives a trimmed list of them the shape of `contents`."""
+    if is_list(contents) and any(map(is_content, contents)):
+        listed = [{"text": each} if isinstance(each, str) else each for each in contents]
+        listed = [{"role": "user", "parts": each} if is_list(each) else each for each in listed]
+        return listed, lambda kept, indexes: [
+            *map(_unwrapped, kept, map(contents.__getitem__, indexes))
+        ]
+    if is_content(contents):
+        return [contents], lambda kept, _: kept[0]
+    if is_list(contents) and not contents:
+        return [], lambda kept, _: kept
+    return [{"role": "user", "parts": contents}], lambda kept, _: kept[0]["parts"]
+
+
+def _unwrapped(message: Any, original: Any) -> Any:
+    if isinstance(original, str):
+        return message["text"]
+    return message["parts"] if is_list(original) else message
+
+
+def read_tool(tool: Any) -> list[Tool] | None:
+    hosted = [key for key in _HOSTED_TOOLS if either(tool, key) is not None]
+    declarations = either(tool, "function_declarations")
+    if declarations is None and not hosted:
+        is_declaration = isinstance(get(tool, "name"), str) and get(tool, "type") is None
+        has_schema = is_declaration and _schema(tool) is not None
+        is_bare = is_declaration and (records.members(tool) or {}).keys() <= {"name", "description"}
+        is_bare = (is_bare and isinstance(tool, Mapping)) or type(
+            tool
+        ).__name__ == "FunctionDeclaration"
+        return [_declared(tool)] if has_schema or is_bare else None
+    return [
+        *map(_declared, declarations or ()),
+        *(Tool(key, raw={key: {}}, caveat=HOSTED_TOOLS) for key in hosted),
+    ]
+
+
+def _schema(declaration: Any) -> Any:
+    """Also pydantic-ai's definitions and OpenAI's bare functions, which have the same keys."""
+    schema = either(declaration, "parameters_json_schema")
+    return get(declaration, "parameters") if schema is None else schema
+
+
+def _declared(declaration: Any) -> Tool:
+    description = get(declaration, "description") or ""
+    return Tool(get(declaration, "name"), description, plain(_schema(declaration)))
+
+
+def settings_of(request: Mapping[str, Any]) -> dict[str, Any]:
+    """The SDK takes in `config` what the body has at its top and in `generationConfig`."""
+    holders = (request, either(request, "generation_config"), request.get("config"))
+    return {
+        k: v for each in holders for k, v in (records.members(each) or {}).items() if v is not None
+    }
+
+
+def listed_tools(settings: Mapping[str, Any]) -> list[Any]:
+    tools = settings.get("tools") or []
+    return list(tools) if is_list(tools) else [tools]
+
+
+def read_options(settings: Mapping[str, Any], envelope: Envelope) -> None:
+    envelope.api = API
+    if instruction := either(settings, "system_instruction"):
+        system = read(instruction if is_content(instruction) else {"parts": instruction}, None)
+        system.role = "system"
+        envelope.system = [system]
+    schema = either(settings, "response_json_schema") or either(settings, "response_schema")
+    if schema is not None:
+        is_class = isinstance(schema, type) and hasattr(schema, "model_json_schema")
+        envelope.output = OutputSchema(
+            schema.model_json_schema() if is_class else plain(schema, 16)
+        )
+    if either(settings, "cached_content"):
+        envelope.caveats.append(STORED_CONTEXT)
+    envelope.output_tokens = either(settings, "max_output_tokens")

@@ -1,0 +1,171 @@
+"""OpenAI Responses, and the OpenAI Agents SDK's tools."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..access import Path, get, is_list
+from ..envelope import HOSTED_TOOLS, STORED_CONTEXT, Envelope, Tool
+from ..message import Call, Media, Message, Result, Role, Stay, Thought, note_block
+from . import completions
+from .content import inline, read_content, read_system
+
+API = "responses"
+LIST_KEY = "input"
+#: A request with one of these needs no input.
+STORED_KEYS = ("previous_response_id", "conversation", "prompt")
+
+_STAYS = {
+    "compaction": Stay.SUMMARY,
+    "additional_tools": Stay.IN_EFFECT,
+    "configuration_update": Stay.IN_EFFECT,
+}
+_NOTICES = ("compaction_trigger", "current_time_reminder", "reasoning_deadline")
+_BLOCKS = ("input_text", "output_text", "input_image", "input_file")
+
+
+def kind_of(raw: Any) -> str | None:
+    """The type of an item that is not a message, or `None` if it is no such item."""
+    kind = get(raw, "type")
+    if kind is None:
+        return (
+            "item_reference"
+            if isinstance(raw, Mapping) and raw.keys() <= {"id", "type"} and raw.get("id")
+            else None
+        )
+    is_item = isinstance(kind, str) and (
+        "_" in kind or kind in ("reasoning", "compaction", "program")
+    )
+    return kind if is_item and kind not in _BLOCKS else None
+
+
+def glance(raw: Any, kind: str) -> tuple[Role, Stay | None]:
+    if kind in _STAYS or kind in _NOTICES:
+        return "system", _STAYS.get(kind)
+    is_answer = kind.endswith(("_output", "_response")) and get(raw, "execution") != "server"
+    return "tool" if is_answer else "assistant", None
+
+
+def read_item(raw: Any, index: int | None, kind: str) -> Message:
+    message = Message(raw, index, glance(raw, kind)[0])
+    message.api, message.is_fragment = API, True
+    if kind in ("function_call", "custom_tool_call"):
+        completions.read_call(message, message.string(raw, "call_id") or None, raw)
+    elif kind in ("reasoning", "compaction"):
+        _read_reasoning(message, kind)
+    elif kind == "item_reference":
+        message.is_reference = message.leads_on = True
+        message.caveats += (STORED_CONTEXT,)
+    elif kind == "mcp_call":
+        message.fixed += (message.string(raw, "name"), message.string(raw, "arguments"))
+        message.caveats += (HOSTED_TOOLS,)
+        approval = get(raw, "approval_request_id")
+        result = message.add_result(approval, optional=True) if approval else Result(None)
+        if isinstance(get(raw, "output"), str):
+            message.add_text(("output",), get(raw, "output"), result)
+    elif message.role == "tool":
+        _read_output(message, kind)
+    elif is_list(tools := get(raw, "tools")) and kind != "mcp_list_tools":
+        _add_tools(message, tools)
+    else:
+        message.add_unknown(raw, kind)
+        call_id = get(raw, "id" if kind == "mcp_approval_request" else "call_id")
+        if call_id and kind.endswith("_output"):
+            message.add_result(call_id, optional=True)
+        elif call_id:
+            message.calls += (Call(call_id, "", "", optional=True),)
+    return message
+
+
+def _read_reasoning(message: Message, kind: str) -> None:
+    raw = message.raw
+    sealed = len(message.string(raw, "encrypted_content", optional=True))
+    # A summary is for people. It stands for the reasoning only where nothing else does.
+    blocks = get(raw, "content") or (() if sealed else get(raw, "summary")) or ()
+    text = "\n".join(message.string(block, "text") for block in blocks)
+    message.thoughts += (Thought(text, sealed),)
+    message.leads_on = kind == "reasoning"
+    if not (sealed or get(raw, "content")):
+        message.caveats += (STORED_CONTEXT,)
+
+
+def _read_output(message: Message, kind: str) -> None:
+    raw = message.raw
+    call_id = get(raw, "call_id") or get(raw, "approval_request_id")
+    call_id = call_id or (get(raw, "id") if kind == "local_shell_call_output" else None)
+    result = message.add_result(call_id or None, optional=not call_id)
+    key = "result" if kind == "program_output" else "output"
+    output = get(raw, key)
+    if kind == "shell_call_output" and is_list(output):
+        for at, each in enumerate(output):
+            for stream in ("stdout", "stderr"):
+                message.add_text(
+                    (key, at, stream), message.string(each, stream, optional=True), result
+                )
+            message.fixed += (message.json(get(each, "outcome")),)
+    elif isinstance(output, str) or kind in ("function_call_output", "custom_tool_call_output"):
+        read_content(message, output, (key,), result)
+    elif get(output, "type") == "computer_screenshot" or get(output, "image_url"):
+        message.add_media(Media("image", inline(get(output, "image_url")), None, result))
+    elif is_list(tools := get(raw, "tools")):
+        _add_tools(message, tools)
+    else:
+        message.add_unknown(raw, kind)
+
+
+def _add_tools(message: Message, tools: Any) -> None:
+    for raw in tools:
+        found = read_tool(raw) or [Tool("", raw=raw, caveat=HOSTED_TOOLS)]
+        message.tools += tuple(tool._replace(is_deferred=False) for tool in found)
+    message.caveats += ("tools that are added later are estimated",)
+
+
+def read_block(message: Message, block: Any, kind: Any, path: Path, result: Result | None) -> bool:
+    as_note = note_block(path, type="input_text")
+    if kind == "input_image":
+        data = inline(get(block, "image_url"))
+        message.add_media(Media("image", data, get(block, "detail"), result, as_note))
+    elif kind == "input_file":
+        message.add_media(Media("file", inline(get(block, "file_data")), None, result, as_note))
+    elif kind in ("summary_text", "reasoning_text"):
+        message.thoughts += (Thought(message.string(block, "text")),)
+    else:
+        return False
+    return True
+
+
+def read_tool(tool: Any) -> list[Tool] | None:
+    kind, name, description = (get(tool, key) for key in ("type", "name", "description"))
+    if (schema := get(tool, "params_json_schema")) is not None:
+        return [Tool(name, description or "", schema, is_deferred=bool(get(tool, "defer_loading")))]
+    if kind == "namespace":
+        return [each for inner in get(tool, "tools") or () for each in read_tool(inner) or ()]
+    if kind != "function" or not isinstance(name, str):
+        return None
+    is_deferred = bool(get(tool, "defer_loading"))
+    return [
+        Tool(
+            name, description or "", get(tool, "parameters"), tool, api=API, is_deferred=is_deferred
+        )
+    ]
+
+
+def read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
+    envelope.api = API
+    envelope.system = read_system(request.get("instructions"))
+    wanted = get(request.get("text"), "format")
+    if get(wanted, "schema") is not None:
+        envelope.output = completions.output_schema(wanted)
+    elif hasattr(request.get("text_format"), "model_json_schema"):
+        envelope.output = completions.output_of_class(request["text_format"])
+    reasoning = request.get("reasoning")
+    if get(reasoning, "mode") == "pro":
+        envelope.thinking = "deep"
+    if get(reasoning, "context") in ("all_turns", "current_turn"):
+        envelope.keeps_thoughts = get(reasoning, "context") == "all_turns"
+    if any(request.get(key) for key in STORED_KEYS):
+        envelope.caveats.append(STORED_CONTEXT)
+    if request.get("context_management"):
+        envelope.caveats.append("the provider may compact the context")
+    envelope.output_tokens = request.get("max_output_tokens")
