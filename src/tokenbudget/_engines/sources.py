@@ -91,6 +91,10 @@ def engine_of(source: Source, *, accelerate: bool, parse_special: bool) -> Engin
     return _engines.get((source.place, accelerate, parse_special), build, source.stamp)
 
 
+def is_tiktoken(source: Source) -> bool:
+    return isinstance(source, Tiktoken) or (isinstance(source, Named) and source.kind == "encoding")
+
+
 def pretrained_of(source: Source) -> Any:
     """The transformers tokenizer, which owns the chat template, or `None`."""
     if isinstance(source, Named) and source.kind == "pretrained":

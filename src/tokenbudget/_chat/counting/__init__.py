@@ -1,0 +1,1 @@
+"""One file per maker's rules for what a request costs."""

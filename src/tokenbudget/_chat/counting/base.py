@@ -1,0 +1,171 @@
+"""What all makers' rules share: a request is its frame, its messages, and their context."""
+
+from __future__ import annotations
+
+import json
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from ..._catalogue.models import Model
+from ..._support.lazy import cached_property
+from ..._text import counting
+from .. import media as reading
+from ..envelope import HOSTED_TOOLS, Envelope
+from ..message import TEXT_ONLY, Call, Media, Message, Thought
+from .sizer import Sizer
+
+# Ciphertext is base64 around text of about 3.6 bytes per token.
+SEALED_TOKENS_PER_CHAR = 0.21
+_OPAQUE_CHARS_PER_TOKEN = 20
+# Allowances for a file or recording that is not in the body, or can't be read.
+_UNSEEN_TOKENS = 3000
+# For a format that we don't read, such as DOCX.
+_PACKED_BYTES_PER_TOKEN = 12
+_VIDEO_TOKENS_PER_SECOND = 300
+
+
+class Frame(NamedTuple):
+    """The tokens that are outside the list of messages."""
+
+    system: int
+    tools: int
+    other: int
+
+
+class Rules(ABC):
+    """The rules of one model, for one request."""
+
+    #: Whether a request costs about what its messages do one by one.
+    adds_up = True
+    page_tokens = 1575
+    charges_pdf_text = True
+    audio_tokens_per_second = 32
+    #: What a hosted tool's own instructions take, which no request shows.
+    hosted_tool_tokens = 0
+    #: Whether reasoning from before the latest user message reaches the model.
+    keeps_thoughts = True
+
+    def __init__(self, sizer: Sizer, model: Model | None, envelope: Envelope) -> None:
+        self.sizer = sizer
+        self.count = sizer.count
+        self.version = model.version if model else (0, 0)
+        self.model = model
+        self.name = model.name if model else ""
+        self.envelope = envelope
+        self.tools = [tool for tool in envelope.tools if not tool.is_deferred]
+
+    @abstractmethod
+    def _frame(self) -> Frame: ...
+
+    @abstractmethod
+    def _body(self, message: Message) -> int:
+        """A message's tokens, without its thoughts and media, wherever it stands."""
+
+    @abstractmethod
+    def _image(self, message: Message, image: Media) -> int: ...
+
+    @abstractmethod
+    def _doubts(self, messages: Sequence[Message]) -> list[str]:
+        """Why these rules give only an estimate for this request."""
+
+    def _context(self, messages: Sequence[Message]) -> int:
+        """What depends on the messages' order."""
+        return 0
+
+    def _thought(self, thought: Thought) -> int:
+        return max(
+            self.count(thought.text), math.ceil(thought.sealed_chars * SEALED_TOKENS_PER_CHAR)
+        )
+
+    @cached_property
+    def frame(self) -> Frame:
+        system, tools, other = self._frame()
+        hosted = sum(tool.caveat == HOSTED_TOOLS for tool in self.tools)
+        return Frame(system, tools + hosted * self.hosted_tool_tokens, other)
+
+    def weigh(self, message: Message, *, is_current: bool = True) -> int:
+        """`is_current` says that no user has spoken since."""
+        if message.size is None:
+            tokens = self._body(message)
+            if message.media or message.opaque_chars:
+                tokens += self.attached(message)
+            message.size = tokens, sum(map(self._thought, message.thoughts))
+        tokens, thoughts = message.size
+        is_shown = is_current or self.keeps_thoughts or message.role != "assistant"
+        return tokens + thoughts if is_shown else tokens
+
+    def sizes(self, messages: Sequence[Message]) -> tuple[Frame, list[int]]:
+        """The frame, with the context among its `other`, and each message's tokens."""
+        latest = len(messages) - 1
+        while latest > 0 and not (messages[latest].role == "user" and messages[latest].speaks):
+            latest -= 1
+        sizes = [self.weigh(m, is_current=at >= latest) for at, m in enumerate(messages)]
+        return self.frame._replace(other=self.frame.other + self._context(messages)), sizes
+
+    def total(self, messages: Sequence[Message]) -> int:
+        frame, sizes = self.sizes(messages)
+        return sum(frame) + sum(sizes)
+
+    def caveats(self, messages: Sequence[Message]) -> list[str]:
+        found = [*self.envelope.caveats, *(t.caveat for t in self.envelope.tools if t.caveat)]
+        if len(self.tools) < len(self.envelope.tools):
+            found.append("deferred tools are left out, though the provider may load them")
+        for message in (*self.envelope.system, *messages):
+            found += message.caveats
+            if message.thoughts:
+                found.append("reasoning is estimated")
+            for media in message.media:
+                is_inline = bool(reading.content(media, 8))
+                found.append(
+                    f"{media.kind} content is {'estimated' if is_inline else 'not in the request'}"
+                )
+        return list(dict.fromkeys([*found, *self._doubts(messages)]))
+
+    def texts(self, message: Message) -> int:
+        count, total = self.count, 0
+        for part in message.texts:
+            total += count(part.text)
+        for text in message.fixed:
+            total += count(text)
+        return total
+
+    def attached(self, message: Message) -> int:
+        total = message.opaque_chars // _OPAQUE_CHARS_PER_TOKEN
+        for media in message.media:
+            if media.kind == "image":
+                total += self._image(message, media)
+            else:
+                key = (media.kind, media.detail, self.page_tokens, self.audio_tokens_per_second)
+                total += self.sizer.remembered(key, media.data, partial(self._file, media))
+        return total
+
+    def _file(self, media: Media) -> int:
+        if media.kind != "file":
+            rate = (
+                self.audio_tokens_per_second if media.kind == "audio" else _VIDEO_TOKENS_PER_SECOND
+            )
+            seconds = reading.seconds(media)
+            return _UNSEEN_TOKENS if seconds is None else math.ceil(seconds * rate)
+        if (document := reading.document(media)) is None:
+            return len(reading.content(media)) // _PACKED_BYTES_PER_TOKEN or _UNSEEN_TOKENS
+        is_charged = self.charges_pdf_text or not document.pages
+        tokens = counting.count(self.sizer.meter, document.text) if is_charged else 0
+        pages = 0 if media.detail == TEXT_ONLY else document.pages
+        return math.ceil(tokens * document.scale) + pages * self.page_tokens
+
+
+def arguments_of(call: Call) -> Any:
+    """A call's arguments as data, or as they are if they aren't JSON."""
+    if not isinstance(call.arguments, str):
+        return call.arguments
+    try:
+        return json.loads(call.arguments)
+    except (ValueError, RecursionError):
+        return call.arguments
+
+
+def scaled(size: tuple[int, int], scale: float) -> tuple[float, float]:
+    return round(size[0] * scale, 6), round(size[1] * scale, 6)

@@ -1,0 +1,41 @@
+"""Chooses the rules that count a request."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..._catalogue.models import Model
+from ..envelope import Envelope
+from ..formats import completions, responses
+from ..formats.reading import read_message
+from . import chat_models
+from .base import Rules
+from .claude import ClaudeRules
+from .gemini import GeminiRules
+from .open_models import OpenModelRules
+from .openai import OpenAIRules
+from .sizer import Sizer
+
+
+def rules_for(
+    sizer: Sizer, model: Model | None, spelling: str | None, envelope: Envelope, api: str | None
+) -> Rules:
+    formula = chat_models.from_user(spelling, model and model.name)
+    if formula or model is None or model.maker == "openai":
+        if model is None and spelling:
+            # A name that only starts like a known one, such as a deployment's.
+            formula = formula or chat_models.shipped(spelling)
+        return OpenAIRules(sizer, model, envelope, api, formula)
+    if model.maker == "claude":
+        return ClaudeRules(sizer, model, envelope)
+    if model.maker == "gemini":
+        return GeminiRules(sizer, model, envelope)
+    return OpenModelRules(sizer, model, envelope)
+
+
+def openai_api(envelope: Envelope, raws: Sequence[Any]) -> str | None:
+    """Which of OpenAI's APIs is meant, going by the request, its tools or its last message."""
+    last = read_message(raws[-1], len(raws) - 1).api if raws and envelope.api is None else None
+    hints = [envelope.api, *(tool.api for tool in envelope.tools), last]
+    return next((api for api in hints if api in (completions.API, responses.API)), None)

@@ -1,0 +1,196 @@
+"""Gemini's rules, fitted to recordings of the Developer API. Vertex writes tools more briefly."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..._catalogue.models import Model
+from ..._json.references import resolve
+from .. import media as reading
+from ..access import plain, to_json
+from ..envelope import Envelope, Tool
+from ..message import Media, Message, Text, Thought
+from .base import SEALED_TOKENS_PER_CHAR, Frame, Rules, arguments_of
+from .sizer import Sizer
+
+# Gemini quotes with a token of its own. Like that one, this character joins no other.
+_QUOTE = "\x07"
+_FRAME_TOKENS = 2
+_TILE_TOKENS = 258
+_TILE_PIXELS = 768
+_SMALL_IMAGE_PIXELS = 384
+# A signature has this much wrapping around the thinking that it seals.
+_SEAL_CHARS = 40
+# Before Gemini 3, a signature is mostly free, and otherwise about this.
+_OLD_SIGNATURE_TOKENS = 4
+# A schema that holds itself is written out many times over.
+_MAX_RECURSION = 9
+_NEW_IMAGE_TOKENS = 1120
+_MAX_DEPTH = 48
+_MAX_REFERENCES = 256
+_HIDDEN = ("additionalProperties", "additional_properties", "$defs", "definitions", "$schema")
+
+
+class GeminiRules(Rules):
+    charges_pdf_text = False
+
+    def __init__(self, sizer: Sizer, model: Model, envelope: Envelope) -> None:
+        super().__init__(sizer, model, envelope)
+        self._is_new = self.version >= (3, 0)
+        #: Before 2.5, only names and texts are charged, and nothing around them.
+        self._is_brief = self.version < (2, 5)
+        self._turn_tokens = 0 if self._is_brief else 1
+        self.keeps_thoughts = self.version > (3, 0)
+        self.page_tokens = 560 if self._is_new else _TILE_TOKENS
+        self.audio_tokens_per_second = 25 if self._is_new else 32
+
+    def _frame(self) -> Frame:
+        """From 2.5 on, only the decoder sees a response schema, so it is free."""
+        envelope, other = self.envelope, 0
+        if envelope.output and self._is_brief:
+            other = sum(map(self.count, _schema_words(_Schema(envelope.output.schema).shown())))
+        return Frame(sum(map(self.weigh, envelope.system)), sum(map(self._tool, self.tools)), other)
+
+    def _tool(self, tool: Tool) -> int:
+        if tool.caveat:
+            return self.count(to_json(tool.raw))
+        schema = _Schema(tool.schema).shown()
+        if self._is_brief:
+            return sum(map(self.count, [tool.name, tool.description, *_schema_words(schema)]))
+        shown = {"description": tool.description, "parameters": schema}
+        return self._framed("declaration", tool.name, {k: v for k, v in shown.items() if v})
+
+    def _framed(self, word: str, name: str, value: Any) -> int:
+        if self._is_brief:
+            return sum(map(self.count, [name, *_words(value)]))
+        return _FRAME_TOKENS + self.count(f"{word}:{name}{_written(value)}")
+
+    def _body(self, message: Message) -> int:
+        total = self._turn_tokens + sum(map(self.count, message.fixed))
+        total += sum(self.count(thought.text) for thought in message.thoughts)
+        total += sum(
+            self._data(part) if part.load else self.count(part.text) for part in message.texts
+        )
+        for call in message.calls:
+            total += self._framed("call", call.name, plain(arguments_of(call)))
+        for result in message.results:
+            if self._is_brief:
+                total += self.count(result.name)
+                continue
+            is_data = any(part.load and part.result is result for part in message.texts)
+            # A gateway wraps text in an object.
+            wrapper = "" if is_data else _written({"output": ""})
+            total += _FRAME_TOKENS + self.count(f"response:{result.name or 'tool_name'}{wrapper}")
+        return total + sum(map(self._tool, message.tools))
+
+    def _data(self, part: Text) -> int:
+        ceiling = self.sizer.ceiling
+        if (
+            ceiling is not None
+            and self.count(part.text) > ceiling
+            and len(part.text) > 64 * ceiling
+        ):
+            return ceiling + 1
+
+        def work_out() -> int:
+            value, count = json.loads(part.text), self.sizer.unbounded.count
+            return sum(map(count, _words(value))) if self._is_brief else count(_written(value))
+
+        return self.sizer.remembered(("response", self._is_brief), part.text, work_out)
+
+    def _thought(self, thought: Thought) -> int:
+        """From Gemini 3 on, the thinking that a signature seals is shown to the model again."""
+        sealed = math.ceil(max(thought.sealed_chars - _SEAL_CHARS, 0) * SEALED_TOKENS_PER_CHAR)
+        return sealed if self._is_new else min(sealed, _OLD_SIGNATURE_TOKENS)
+
+    def _image(self, message: Message, image: Media) -> int:
+        if self._is_new:
+            return _NEW_IMAGE_TOKENS
+        size = reading.image_size(image) or (1024, 768)
+        if max(size) <= _SMALL_IMAGE_PIXELS:
+            return _TILE_TOKENS
+        if not self._is_brief:
+            return _TILE_TOKENS * math.prod(math.ceil(side / _TILE_PIXELS) for side in size)
+        # 2.0 is shown crops, and then the whole.
+        crop = min(max(min(size) / 1.5, 256), _TILE_PIXELS)
+        return _TILE_TOKENS * (math.prod(math.ceil(side / crop) for side in size) + 1)
+
+    def _doubts(self, messages: Sequence[Message]) -> list[str]:
+        return ["Gemini's overheads differ by host, and these are the Developer API's"]
+
+
+def _written(value: Any, depth: int = 0) -> str:
+    """As the model is shown data: keys sorted and bare, and no spaces."""
+    if isinstance(value, str):
+        return _QUOTE + value + _QUOTE
+    if isinstance(value, Mapping) and depth < 4 * _MAX_DEPTH:
+        members = (f"{key}:{_written(value[key], depth + 1)}" for key in sorted(value, key=str))
+        return "{" + ",".join(members) + "}"
+    if isinstance(value, list) and depth < 4 * _MAX_DEPTH:
+        return "[" + ",".join(_written(item, depth + 1) for item in value) + "]"
+    return to_json(value)
+
+
+def _words(value: Any) -> list[str]:
+    """The keys and scalars of some data."""
+    words, pending = [], [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, (Mapping, list)):
+            pending += [*item, *item.values()] if isinstance(item, Mapping) else item
+        else:
+            words.append(item if isinstance(item, str) else to_json(item))
+    return words
+
+
+def _schema_words(schema: Any) -> list[str]:
+    """A schema's names and texts, without its keywords."""
+    if not isinstance(schema, Mapping):
+        return (
+            [word for each in schema for word in _schema_words(each)]
+            if isinstance(schema, list)
+            else []
+        )
+    words = _words([schema.get(key, "") for key in ("description", "format", "enum", "required")])
+    properties = schema.get("properties")
+    properties = properties if isinstance(properties, Mapping) else {}
+    inner = [*properties.values(), *(schema.get(key) for key in ("items", "anyOf", "any_of"))]
+    return [*words, *map(str, properties), *_schema_words(inner)]
+
+
+class _Schema:
+    """A schema as it is shown: references expanded, types in capitals, and nothing empty."""
+
+    def __init__(self, root: Any) -> None:
+        self._root = root
+        self._references = 0
+
+    def shown(self) -> Any:
+        return self._shown(self._root, ())
+
+    def _shown(self, schema: Any, open_references: tuple[str, ...], depth: int = 0) -> Any:
+        if isinstance(schema, list):
+            return [self._shown(each, open_references, depth + 1) for each in schema]
+        if not isinstance(schema, Mapping) or depth > _MAX_DEPTH:
+            return schema
+        reference = schema.get("$ref")
+        if isinstance(reference, str) and open_references.count(reference) < _MAX_RECURSION:
+            self._references += 1
+            target = resolve(self._root, reference)
+            if isinstance(target, Mapping) and self._references <= _MAX_REFERENCES:
+                merged = {**target, **{k: v for k, v in schema.items() if k != "$ref"}}
+                return self._shown(merged, (*open_references, reference), depth + 1)
+        shown = {}
+        for key, value in schema.items():
+            if key == "properties" and isinstance(value, Mapping):
+                value = {k: self._shown(v, open_references, depth + 1) for k, v in value.items()}
+            elif key == "type" and isinstance(value, str):
+                value = value.upper()
+            else:
+                value = self._shown(value, open_references, depth + 1)
+            if key not in _HIDDEN and value not in (None, "", [], {}):
+                shown[key] = value
+        return shown

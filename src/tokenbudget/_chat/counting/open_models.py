@@ -1,0 +1,118 @@
+"""Open models behind an API, by their published chat formats. A host's own template may differ."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..._catalogue.models import Model
+from .. import media as reading
+from ..access import to_json
+from ..envelope import Envelope, Tool
+from ..formats import template_turns
+from ..message import Media, Message
+from . import typescript
+from .base import Frame, Rules, arguments_of
+from .sizer import Sizer
+
+
+class Overheads(NamedTuple):
+    """Tokens around the text: per request, message, call and result, and to explain tools."""
+
+    request: int
+    message: int
+    call: int
+    result: int
+    tools: int
+    #: What is added when thinking is on, and when it is turned off.
+    thinking: int = 0
+    no_thinking: int = 0
+    #: The system prompt that is supplied when there is none.
+    default_system: int = 0
+
+
+_OVERHEADS = {
+    # A system message with the date, the reasoning effort and the channels opens each request.
+    "harmony": Overheads(63, 4, 14, 10, 36),
+    "deepseek": Overheads(2, 2, 16, 10, 212, thinking=79),
+    "gemma": Overheads(4, 5, 14, 10, 120),
+    "glm": Overheads(4, 2, 14, 6, 130, no_thinking=5),
+    "kimi": Overheads(3, 4, 18, 14, 20, default_system=16),
+    "llama": Overheads(5, 5, 12, 4, 90),
+    "llama2": Overheads(1, 8, 14, 8, 120),
+    "mistral": Overheads(1, 2, 22, 16, 10),
+    "phi": Overheads(3, 4, 14, 6, 120),
+    "qwen": Overheads(5, 5, 16, 8, 80, no_thinking=9),
+}
+# Vision models differ. This is the usual patch, and about the most that hosts allow by default.
+_PATCH_PIXELS = 28
+_MOST_IMAGE_TOKENS = 4096
+_GEMMA_IMAGE_TOKENS = 260
+
+
+def _overheads(model: Model) -> Overheads:
+    found = _OVERHEADS[model.maker]
+    if model.maker == "qwen" and model.version >= (3, 5):
+        return found._replace(tools=211)
+    if model.maker == "qwen" and model.version < (3, 0):
+        return found._replace(default_system=21)
+    if model.maker == "llama" and model.version < (3, 0):
+        return _OVERHEADS["llama2"]
+    if model.maker == "llama" and model.version >= (3, 1) and not model.is_ollama:
+        return found._replace(request=found.request + 20, default_system=5)  # It gives the date.
+    return found
+
+
+class OpenModelRules(Rules):
+    def __init__(self, sizer: Sizer, model: Model, envelope: Envelope) -> None:
+        super().__init__(sizer, model, envelope)
+        self._maker = model.maker
+        self.keeps_thoughts = model.maker not in ("harmony", "qwen")
+        self._overheads = _overheads(model)
+
+    def _frame(self) -> Frame:
+        envelope, overheads = self.envelope, self._overheads
+        other, options = overheads.request, envelope.template_options
+        is_on = options.get("enable_thinking", options.get("thinking"))
+        if is_on is False or envelope.thinking == "off":
+            other += overheads.no_thinking
+        elif is_on or envelope.thinking:
+            other += overheads.thinking
+        if envelope.output:
+            other += overheads.message + self.count(to_json(envelope.output.schema))
+        tools = overheads.tools + self._definitions(self.tools) if self.tools else 0
+        return Frame(sum(map(self.weigh, envelope.system)), tools, other)
+
+    def _definitions(self, tools: Sequence[Tool]) -> int:
+        if self._maker == "harmony":
+            return self.count(typescript.render(tools, nested_descriptions=True, annotated=True))
+        shown = map(template_turns.as_tool, tools)
+        return sum(self.count(to_json(tool, spaced=True)) + 1 for tool in shown)
+
+    def _body(self, message: Message) -> int:
+        overheads = self._overheads
+        total = self.texts(message) + overheads.message * (1 + message.system_prompts)
+        total += self.count(message.name) + overheads.result * len(message.results)
+        for call in message.calls:
+            # Some formats repeat the name above the result.
+            total += overheads.call + 2 * self.count(call.name)
+            total += self.count(to_json(arguments_of(call), spaced=True))
+        if self._maker == "harmony":
+            # An answer names its channel, and a developer's message has a heading.
+            total += {"assistant": 2, "system": 4}.get(message.role, 0) + 6 * len(message.thoughts)
+        return total + (self._definitions(message.tools) if message.tools else 0)
+
+    def _context(self, messages: Sequence[Message]) -> int:
+        has_system = self.envelope.system or (messages and messages[0].role == "system")
+        return 0 if has_system else self._overheads.default_system
+
+    def _image(self, message: Message, image: Media) -> int:
+        if self._maker == "gemma":
+            return _GEMMA_IMAGE_TOKENS
+        size = reading.image_size(image)
+        patches = math.prod(math.ceil(side / _PATCH_PIXELS) for side in size) if size else math.inf
+        return int(min(patches, _MOST_IMAGE_TOKENS)) + 2
+
+    def _doubts(self, messages: Sequence[Message]) -> list[str]:
+        return ["the host's chat template may differ from the published one"]

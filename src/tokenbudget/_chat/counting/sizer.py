@@ -1,0 +1,70 @@
+"""Counts the texts of a request, and remembers the counts from one call to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ..._errors import InputTooLargeError
+from ..._support.memory import Memory
+from ..._text import counting
+from ..._text.meter import Meter
+
+# A stretch with no seam that has this many characters per token of budget is not worth reading.
+_HUGE_RUN_CHARS_PER_TOKEN = 256
+_HUGE_RUN_CHARS = 100_000
+
+
+class Sizer:
+    """With a `ceiling`, a longer text counts as one token more, and is read no further."""
+
+    def __init__(self, meter: Meter, memory: Memory, ceiling: int | None = None) -> None:
+        self.meter = meter
+        self.ceiling = ceiling
+        self._memory = memory
+
+    @property
+    def unbounded(self) -> Sizer:
+        return Sizer(self.meter, self._memory)
+
+    def count(self, text: str) -> int:
+        key = hash(text)
+        tokens = self._memory.recent.get(key) or self._memory.get(key)
+        if tokens is not None and tokens >= 0:
+            return tokens
+        ceiling = self.ceiling
+        if ceiling is None:
+            tokens = counting.count(self.meter, text)
+        elif tokens is not None and -tokens > ceiling:
+            return ceiling + 1
+        elif (tokens := self._count_to(text, ceiling)) > ceiling:
+            self._memory.put(key, -tokens)  # A negative entry is a lower bound.
+            return tokens
+        self._memory.put(key, tokens)
+        return tokens
+
+    def _count_to(self, text: str, ceiling: int) -> int:
+        if len(text) > _HUGE_RUN_CHARS and self.is_huge_run(text):
+            return ceiling + 1
+        try:
+            return counting.count(self.meter, text, ceiling)
+        except InputTooLargeError:
+            return ceiling + 1
+
+    def is_huge_run(self, text: str) -> bool:
+        """Whether either end of the text has no seam for far longer than the budget could reach."""
+        reach = max(_HUGE_RUN_CHARS, _HUGE_RUN_CHARS_PER_TOKEN * (self.ceiling or 0))
+        if self.ceiling is None or len(text) <= reach:
+            return False
+        seams, size = self.meter.engine.seams, len(text)
+        margin = reach // 2  # A few words may come before the run.
+        return not (
+            seams.first(text, margin, reach) and seams.last(text, size - reach, size - margin)
+        )
+
+    def remembered(self, what: object, data: str | bytes, work_out: Callable[[], int]) -> int:
+        """A number that depends on `what` is asked of `data`, worked out once."""
+        key = hash((what, data))
+        value = self._memory.get(key)
+        if value is None:
+            self._memory.put(key, value := work_out())
+        return value
