@@ -1,4 +1,4 @@
-"""Histories in the three API shapes, and what each API rejects. Nothing here uses tokenbudget."""
+"""Histories in each API's shape, and what each API rejects. Nothing here uses tokenbudget."""
 
 import itertools
 import json

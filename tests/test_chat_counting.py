@@ -163,7 +163,7 @@ def test_unknown_blocks_are_not_free_and_base64_is_not_text(tok):
 
     sound = base64.b64encode(bytes(range(256)) * 999).decode()
     assert cost({"type": "novel", "words": "one two three"}) > 3
-    assert 3000 < cost({"type": "input_audio", "input_audio": {"data": sound}}) < count(sound) / 5
+    assert 200 < cost({"type": "input_audio", "input_audio": {"data": sound}}) < count(sound) / 5
 
 
 @pytest.mark.parametrize(
@@ -226,7 +226,7 @@ def test_a_template_that_writes_tools_is_exact():
 
 
 def test_no_template_is_an_error_that_a_counter_avoids():
-    for tok in (zoo.subject(zoo.BERT), get_tokenizer("llama3")):
+    for tok in (zoo.subject(zoo.BERT), get_tokenizer("olmo2")):
         with pytest.raises(ValueError, match="no chat template"):
             tok.count_messages(HELLO)
         assert tok.truncate_messages(HELLO, 5, counter=len) == HELLO

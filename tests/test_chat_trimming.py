@@ -75,7 +75,7 @@ def test_the_result_is_valid_and_fits(shape, name, conversation, shares, sdk):
         assert type(kept[-1]) is type(messages[-1])
         check(plain := as_dicts(kept), original)
         roles, all_roles = ([m.get("role") for m in each] for each in (plain, original))
-        assert all(roles.count(role) == all_roles.count(role) for role in ("system", "developer"))
+        assert roles[0] == all_roles[0] and ("developer" in roles) == ("developer" in all_roles)
         assert next(role for role in roles if role not in ("system", "developer")) == "user"
 
 

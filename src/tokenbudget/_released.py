@@ -11,6 +11,7 @@ from types import ModuleType
 
 #: A module that is gone, the module that replaced it, and the names that pickles ask it for.
 _MOVED = {
+    "_chat.models": ("_chat.counting.chat_models", ["ChatModel"]),
     "_storage.hub": ("_io.hub", ["HubError"]),
     "_structures.rules": ("_fields.rules", ["FieldFit", "Fit", "Rule"]),
     "_text.files": ("_io.files", ["BinaryFileError"]),

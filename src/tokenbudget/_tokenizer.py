@@ -8,7 +8,6 @@ from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from ._catalogue.names import without_fine_tune
 from ._engines import sources
 from ._errors import BudgetError, TokenizerLoadError
 from ._io import decoding, files
@@ -26,7 +25,7 @@ from ._text.truncating import KEEPS, Keep
 
 if TYPE_CHECKING:
     from ._catalogue.limits import Limits
-    from ._chat.request import Request
+    from ._chat.budgeting import Chat
     from ._facts import Facts
     from ._fields.rules import Fit, Rule
 
@@ -108,6 +107,12 @@ class TextTokenizer:
 
         return facts_of(self._source, self._model)
 
+    @cached_property
+    def _known_limits(self) -> Limits:
+        from ._facts import limits_of
+
+        return limits_of(self._source, self._facts.model)
+
     @assignable_property
     def name(self) -> str:
         """The model, else the encoding, Hub id or path."""
@@ -121,11 +126,11 @@ class TextTokenizer:
     @assignable_property
     def context_window(self) -> int | None:
         """The most tokens of input and output together, if that is known."""
-        return self._facts.limits.context_window
+        return self._known_limits.context_window
 
     @assignable_property
     def max_output_tokens(self) -> int | None:
-        return self._facts.limits.max_output_tokens
+        return self._known_limits.max_output_tokens
 
     def input_budget(self, output_tokens: int) -> int:
         """What the window leaves for input, and at most the model's own limit on input.
@@ -144,7 +149,7 @@ class TextTokenizer:
             "context_window": self.context_window,
             "max_output_tokens": self.max_output_tokens,
         }
-        return self._facts.limits._replace(**assigned)
+        return self._known_limits._replace(**assigned)
 
     def count(self, text: str | None, ceiling: int | None = None) -> int:
         """The exact number of tokens, or `ceiling + 1` as soon as there are more than `ceiling`.
@@ -373,7 +378,7 @@ class TextTokenizer:
         return fit(self._meter, obj, max_tokens, order, rules, render, self._count_messages)
 
     def _count_messages(self, messages: list[Any]) -> int:
-        return self._request(None, tools=None, system=None).count(messages)
+        return self._chat.count_messages(messages, None, None, None)
 
     @timed
     def truncate_json(
@@ -415,15 +420,17 @@ class TextTokenizer:
         system: str | Iterable[Any] | None = None,
         model: str | None = None,
     ) -> int:
-        """The prompt tokens of a chat request, by OpenAI's rules or the tokenizer's chat template.
+        """The input tokens of a chat request, by its model's rules or the tokenizer's template.
 
         >>> tok.count_messages([{"role": "user", "content": "hello"}])
         8
 
-        Plain messages are exact. Tools, calls and images are estimates that aim high.
+        `count_request` takes a whole request, and also says whether its count is an estimate.
         """
-        request = self._request(model, tools=tools, system=system)
-        return request.count(list(checks.items(messages, "messages")))
+        listed = list(checks.items(messages, "messages"))
+        return self._chat.count_messages(
+            listed, tools, system, checks.optional_string(model, "model")
+        )
 
     @timed
     def truncate_messages(
@@ -437,42 +444,50 @@ class TextTokenizer:
         counter: Callable[[list[MessageT]], int] | None = None,
         step_tokens: int | None = None,
         drop_thinking: bool = False,
+        pin: Iterable[int] | Callable[[MessageT], object] = (),
+        keep_results: int | None = None,
+        max_result_tokens: int | None = None,
     ) -> list[MessageT]:
-        """The newest part of a history that fits and that its API accepts, in the same shape.
+        """The part of a history that matters most, fits, and that its API accepts.
 
-        System messages, the latest request and the final turn stay, shortened if they must be. A
-        call goes only with its results. `counter` replaces local counting, and `step_tokens` moves
-        the cut in steps of about that size, to keep a provider's prompt cache warm.
+        The system prompt, the task and the latest steps stay, shortened if they must be, and a
+        call goes only with its results.
+
+        Args:
+            counter: Replaces local counting, for example with a provider's endpoint.
+            step_tokens: Moves the cut in steps of about this size, to keep a prompt cache warm.
+            drop_thinking: Removes thinking blocks, even from a history that fits.
+            pin: Indexes, or a test of a message. Those messages stay as they are.
+            keep_results: Results older than the latest so many become a note before anything goes.
+            max_result_tokens: Caps every tool result, even in a history that fits.
         """
-        checks.function(counter, "counter")
-        return self._request(model, tools=tools, system=system, counter=counter).trim(
+        from ._chat.trimming.options import check_trimming
+
+        return self._chat.truncate_messages(
             list(checks.items(messages, "messages")),
             checks.integer(max_tokens, "max_tokens", 0),
-            checks.optional_integer(step_tokens, "step_tokens"),
-            drop_thinking=checks.flag(drop_thinking, "drop_thinking"),
+            tools,
+            system,
+            checks.optional_string(model, "model"),
+            checks.function(counter, "counter"),
+            check_trimming(pin, keep_results, max_result_tokens, step_tokens, drop_thinking),
         )
-
-    def _request(self, model: str | None, **parts: Any) -> Request:
-        from ._chat.request import Request
-
-        model = self._model if model is None else without_fine_tune(checks.string(model, "model"))
-        meter = Meter(self._meter.engine, self._options.max_run_chars, add_special_tokens=False)
-        return Request(meter, lambda: self._template, model=model, **parts)
 
     @cached_property
-    def _template(self) -> tuple[Any, Meter] | None:
-        """The template's owner and the meter for what it writes. `None` means OpenAI's rules."""
-        source = self._source
-        if isinstance(source, sources.Tiktoken) or getattr(source, "kind", "") == "encoding":
-            return None
-        if not getattr(sources.pretrained_of(source), "chat_template", None):
-            raise ValueError(
-                f"{source.name} has no chat template, so the size of messages is unknown. Load a "
-                "chat model by its Hub id or folder, or give truncate_messages a counter."
-            )
-        return sources.pretrained_of(source), self._make_meter(
-            parse_special=True, add_special_tokens=False
-        )
+    def _chat(self) -> Chat:
+        from ._chat.budgeting import Chat, Template
+
+        pretrained, template = sources.pretrained_of(self._source), None
+        if getattr(pretrained, "chat_template", None):
+            template = Template(pretrained, lambda: self._template_meter)
+        meter = Meter(self._meter.engine, self._options.max_run_chars, add_special_tokens=False)
+        name, is_openai = self._model or self._source.name, sources.is_tiktoken(self._source)
+        return Chat(meter, name, self._facts.model, template, is_openai=is_openai)
+
+    @cached_property
+    def _template_meter(self) -> Meter:
+        """For what a chat template writes, in which special tokens are meant as such."""
+        return self._make_meter(parse_special=True, add_special_tokens=False)
 
 
 def shared(source: sources.Named, model: str | None, options: Options) -> TextTokenizer:

@@ -1,0 +1,158 @@
+"""Counts or trims a conversation, by the rules that its model and tokenizer call for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from .._catalogue import models
+from .._catalogue.models import Model
+from .._catalogue.names import without_fine_tune
+from .._support import checks
+from .._support.memory import Memory
+from .._text.meter import Meter
+from .counting import chat_models
+from .counting.base import Rules
+from .counting.choosing import openai_api, rules_for
+from .counting.openai import OpenAIRules
+from .counting.sizer import Sizer
+from .counting.templates import TemplateRules
+from .envelope import Envelope
+from .formats.reading import read_message
+from .formats.requests import envelope_of
+from .message import Message
+from .sizes import RequestSize
+from .trimming import steps
+from .trimming.drafts import Drafts
+from .trimming.options import Options
+
+Counter = Callable[[list[Any]], int]
+
+_REMEMBERED_TEXTS = 50_000
+_REMEMBERED_PROMPTS = 1000
+# Only to guide the search where a counter decides.
+_ROUGH_FORMULA = chat_models.ChatModel(image_base=1000)
+
+
+class Template(NamedTuple):
+    """The transformers tokenizer that owns a chat template, and the meter for what it writes."""
+
+    pretrained: Any
+    get_meter: Callable[[], Meter]
+
+
+class Chat:
+    """One tokenizer's way with conversations. It owns the memory of their texts' counts."""
+
+    def __init__(
+        self,
+        meter: Meter,
+        name: str,
+        model: Model | None,
+        template: Template | None,
+        *,
+        is_openai: bool,
+    ) -> None:
+        self._meter = meter
+        self._name = name
+        self._model = model
+        self._template = template
+        self._is_openai = is_openai
+        self._texts = Memory(_REMEMBERED_TEXTS)
+        self._prompts = Memory(_REMEMBERED_PROMPTS)
+
+    def count_messages(self, raws: list[Any], tools: Any, system: Any, model: str | None) -> int:
+        messages = _read_all(raws)
+        return self._rules(self._envelope(raws, tools, system, model), raws).total(messages)
+
+    def truncate_messages(
+        self,
+        raws: list[Any],
+        max_tokens: int,
+        tools: Any,
+        system: Any,
+        model: str | None,
+        counter: Counter | None,
+        options: Options,
+    ) -> list[Any]:
+        if counter is not None and (tools is not None or system is not None):
+            raise ValueError("counter covers the whole request, so leave out tools and system.")
+        envelope = self._envelope(raws, tools, system, model)
+        if counter is None:
+            drafts = Drafts(raws, max_tokens, options, partial(self._rules, envelope, raws))
+        else:
+
+            def measure(messages: Sequence[Message]) -> int:
+                return checks.integer(counter([m.raw for m in messages]), "What counter returns", 0)
+
+            def guide(ceiling: int) -> Rules:
+                sizer = Sizer(self._meter, self._texts, ceiling)
+                return OpenAIRules(sizer, None, envelope, None, _ROUGH_FORMULA)
+
+            drafts = Drafts(raws, max_tokens, options, guide, measure)
+        return [message.raw for message in steps.trim(drafts)]
+
+    def count(self, envelope: Envelope, raws: Sequence[Any], caveats: list[str]) -> RequestSize:
+        return _size(self._rules(envelope, raws), _read_all(raws), caveats)
+
+    def trim(
+        self,
+        envelope: Envelope,
+        raws: Sequence[Any],
+        max_tokens: int,
+        options: Options,
+        caveats: list[str],
+    ) -> tuple[list[Message], RequestSize]:
+        drafts = Drafts(raws, max_tokens, options, partial(self._rules, envelope, raws))
+        kept = steps.trim(drafts)
+        return kept, _size(drafts.rules, kept, caveats)
+
+    def _envelope(self, raws: list[Any], tools: Any, system: Any, model: str | None) -> Envelope:
+        envelope = envelope_of(raws, tools, system)
+        envelope.model, envelope.is_request = model, False
+        return envelope
+
+    def _rules(self, envelope: Envelope, raws: Sequence[Any], ceiling: int | None = None) -> Rules:
+        spelling, model = self._name, self._model
+        if envelope.model is not None:
+            named, found = without_fine_tune(envelope.model), models.find(envelope.model)
+            # Beside messages alone, any name has always chosen among OpenAI's numbers.
+            if (
+                found
+                or chat_models.from_user(named)
+                or (self._is_openai and not envelope.is_request)
+            ):
+                spelling, model = named, found
+        sizer = Sizer(self._meter, self._texts, ceiling)
+        rules = rules_for(sizer, model, spelling, envelope, openai_api(envelope, raws))
+        is_hosted = envelope.is_request and model and model.maker in ("openai", "claude", "gemini")
+        if self._template and not is_hosted:
+            rendered = Sizer(self._template.get_meter(), self._prompts, ceiling)
+            return TemplateRules(self._template.pretrained, rendered, rules)
+        if model is None and not (self._is_openai or chat_models.from_user(spelling)):
+            raise ValueError(
+                f"{self._name} has no chat template, so the size of messages is unknown. Load a "
+                "chat model by its name, Hub id or folder, or give truncate_messages a counter."
+            )
+        return rules
+
+
+def _read_all(raws: Sequence[Any]) -> list[Message]:
+    messages = [read_message(raw, index) for index, raw in enumerate(raws)]
+    for message in messages:
+        if message.calls:
+            break
+        if any(
+            result.id is None and not (result.optional or result.name) for result in message.results
+        ):
+            raise message.malformed("a tool result has no id, and no call is before it")
+    return messages
+
+
+def _size(rules: Rules, messages: Sequence[Message], caveats: list[str]) -> RequestSize:
+    (system, tools, other), sizes = rules.sizes(messages)
+    tokens = system + tools + other + sum(sizes)
+    return RequestSize(
+        tokens, system, tools, tuple(sizes), other, (*caveats, *rules.caveats(messages))
+    )

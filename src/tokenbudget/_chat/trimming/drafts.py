@@ -1,0 +1,201 @@
+"""Builds and measures the histories that a trim could end with."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ..._support.search import largest_fitting
+from ..counting.base import Rules
+from ..envelope import STORED_CONTEXT
+from ..formats.reading import read_message
+from ..history import History
+from ..message import Message
+from . import shortening
+from .options import Options
+from .shortening import Limits, Shortener
+from .staying import Cuts
+
+Measure = Callable[[Sequence[Message]], int]
+#: A message's index, and the position of a result in it.
+Place = tuple[int, int]
+
+#: A `counter` may charge less than this tokenizer does, so a text may keep this many budgets.
+MOST_BUDGETS = 16
+# The most that its place among others can take off a message's own tokens.
+_MOST_SAVED_TOKENS = 6
+# Past this, an error gives a lower bound instead of reading all of a huge pinned message.
+_EXACT_NEED_TOKENS = 250_000
+
+
+class Edits(NamedTuple):
+    """What is done to the messages that stay."""
+
+    #: The results before this place become a note.
+    cleared_before: Place = (0, 0)
+    #: The most tokens for a result, and for the text of a message that only supports another.
+    result_tokens: int | None = None
+    support_tokens: int | None = None
+    spares_final: bool = False
+    #: Whether system messages may stay without their unit.
+    keeps_orphans: bool = True
+    #: Limits of their own for some messages.
+    special: Mapping[int, Limits] = {}
+
+
+class Drafts:
+    """With a `counter`, that decides what fits, and the rules only say where to ask it.
+
+    `make_rules` takes the most tokens of any one text that are worth counting.
+    """
+
+    def __init__(
+        self,
+        raw: Sequence[Any],
+        max_tokens: int,
+        options: Options,
+        make_rules: Callable[[int], Rules],
+        counter: Measure | None = None,
+    ) -> None:
+        self.max_tokens = max_tokens
+        self.options = options
+        self._make_rules = make_rules
+        self.rules = rules = make_rules(max_tokens)
+        self.pinned = options.pinned(raw)
+        self._measure = counter or rules.total
+        self._counter = counter
+        self._sizes: dict[tuple[Message, ...], int] = {}
+        self._shorteners: dict[int, Shortener] = {}
+        is_prepared = options.drop_thinking or options.max_result_tokens is not None
+        is_continued = STORED_CONTEXT in rules.envelope.caveats
+        self.history = History(
+            raw, self._prepared if is_prepared else None, is_continued=is_continued
+        )
+        self.cuts = Cuts(
+            self.history, self.pinned, rules.envelope.api, self._weight, max_tokens // 10
+        )
+
+    def _weight(self, index: int) -> int:
+        return self.rules.weigh(self.history[index])
+
+    def _prepared(self, message: Message) -> Message:
+        """What is done even to a history that fits."""
+        if self.options.drop_thinking:
+            message = shortening.without_thinking(message)
+        cap = self.options.max_result_tokens
+        if cap is not None and message.holds_results and message.index not in self.pinned:
+            return Shortener(self.rules.sizer, message).at(Limits(cap))
+        return message
+
+    def shortener(self, index: int) -> Shortener:
+        if index not in self._shorteners:
+            self._shorteners[index] = Shortener(self.rules.sizer, self.history[index])
+        return self._shorteners[index]
+
+    def limits(self, index: int, edits: Edits) -> Limits:
+        before, position = edits.cleared_before
+        results = len(self.history[index].results)
+        is_spared = edits.spares_final and index in self.cuts.final
+        return Limits(
+            None if is_spared else edits.result_tokens,
+            edits.support_tokens if index in self.cuts.supports else None,
+            results if index < before else position if index == before else 0,
+            at_any_cost=index in self.cuts.required,
+        )
+
+    def message(self, index: int, edits: Edits) -> Message:
+        message = self.history[index]
+        if index in edits.special:
+            return self.shortener(index).at(edits.special[index])
+        if message.holds_results:
+            cap = edits.result_tokens
+            is_cut = index <= edits.cleared_before[0] or (
+                cap is not None and self.rules.weigh(message) > cap
+            )
+        else:
+            is_cut = index in self.cuts.supports
+        if not is_cut or index in self.pinned:
+            return message
+        return self.shortener(index).at(self.limits(index, edits))
+
+    def messages(self, rank: int, edits: Edits) -> list[Message]:
+        indexes = self.cuts.kept(rank, with_orphans=edits.keeps_orphans)
+        kept = [self.message(index, edits) for index in indexes]
+        return [m for m in kept if not m.is_emptied] if self.options.drop_thinking else kept
+
+    def size(self, rank: int, edits: Edits) -> int:
+        messages = tuple(self.messages(rank, edits))
+        if messages not in self._sizes:
+            self._sizes[messages] = self._measure(messages)
+        return self._sizes[messages]
+
+    def needed(self, rank: int, edits: Edits) -> int:
+        """A size for an error, where texts that are over the budget alone are counted on."""
+        messages = [read_message(m.raw, m.index) for m in self.messages(rank, edits)]
+        return (self._counter or self._make_rules(_EXACT_NEED_TOKENS + self.max_tokens).total)(
+            messages
+        )
+
+    def fits(self, rank: int, edits: Edits) -> bool:
+        return self.size(rank, edits) <= self.max_tokens
+
+    def weigh(self, index: int, edits: Edits) -> int:
+        is_current = index >= (self.cuts.latest_words or 0)
+        return self.rules.weigh(self.message(index, edits), is_current=is_current)
+
+    def best_rank(self, edits: Edits) -> int | None:
+        """The cut that keeps most, or `None` if what must stay doesn't fit."""
+        guess, weight = self._guess(edits)
+
+        def size(rank: int) -> int:
+            if self.cuts.unit(rank) is None:
+                return self.max_tokens + 1
+            tokens = self.size(rank, edits)
+            # An exact fit must not end the search: the next unit may be one that stays anyway.
+            return tokens - 1 if tokens == self.max_tokens else tokens
+
+        slope = max(weight, 1) / (guess + 1)
+        return largest_fitting(size, self.max_tokens, 0, len(self.history), guess, slope)
+
+    def _guess(self, edits: Edits) -> tuple[int, int]:
+        required = self.cuts.required
+        rank, total = 0, sum(self.rules.frame) + sum(self.weigh(index, edits) for index in required)
+        while total <= self.max_tokens and (unit := self.cuts.unit(rank + 1)) is not None:
+            for index in unit:
+                if index not in required:
+                    total += self.weigh(index, edits)
+            rank += total <= self.max_tokens
+        return rank, total
+
+    def rank_of_all(self, edits: Edits) -> int | None:
+        """The rank that keeps every message, if they all fit."""
+        if self._counter is None and self.rules.adds_up:
+            total = 0
+            for index in range(len(self.history) - 1, -1, -1):
+                if (
+                    total := total + self.weigh(index, edits) - _MOST_SAVED_TOKENS
+                ) > self.max_tokens:
+                    return None
+            rank = len(self.cuts.all_units()) - 1
+            return rank if self.fits(rank, edits) else None
+        best = self.best_rank(edits)
+        return best if self.keeps_all(best) else None
+
+    @property
+    def has_shortened(self) -> bool:
+        return bool(self._shorteners)
+
+    def keeps_all(self, rank: int | None) -> bool:
+        return rank is not None and self.cuts.unit(rank + 1) is None
+
+    def largest(
+        self, rank: int, edits_at: Callable[[int], Edits], texts: int = 1, low: int = 0
+    ) -> Edits | None:
+        """The edits at the highest level of tokens that fits, for about that many texts."""
+        most = low + MOST_BUDGETS * self.max_tokens
+
+        def size(level: int) -> int:
+            return self.size(rank, edits_at(level))
+
+        level = largest_fitting(size, self.max_tokens, low, most, low, max(texts, 1))
+        return None if level is None else edits_at(level)
