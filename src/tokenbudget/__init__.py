@@ -11,13 +11,15 @@ from ._errors import (
     UnknownTokenizerError,
 )
 from ._loading import aget_tokenizer, get_tokenizer
+from ._requests import count_request, fit_request
 from ._text.chunking import Chunk
 from ._text.splitting import TokenCollection
 from ._tokenizer import TextTokenizer
 from ._tokenizer import _restore as _restore
 
 if TYPE_CHECKING:
-    from ._chat.models import CHAT_MODELS, ChatModel
+    from ._chat.counting.chat_models import CHAT_MODELS, ChatModel
+    from ._chat.sizes import RequestFit, RequestSize
     from ._fields.rules import FieldFit, Fit, Rule
 
 __version__ = "0.1.0"
@@ -29,6 +31,8 @@ __all__ = [
     "FieldFit",
     "Fit",
     "InputTooLargeError",
+    "RequestFit",
+    "RequestSize",
     "Rule",
     "TextTokenizer",
     "TokenBudgetError",
@@ -36,6 +40,8 @@ __all__ = [
     "TokenizerLoadError",
     "UnknownTokenizerError",
     "aget_tokenizer",
+    "count_request",
+    "fit_request",
     "get_tokenizer",
 ]
 
@@ -46,9 +52,11 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         # These need dataclasses, which would add half again to the time of `import tokenbudget`.
         if name in ("CHAT_MODELS", "ChatModel"):
-            from ._chat import models as module
+            from ._chat.counting import chat_models as module
         elif name in ("FieldFit", "Fit", "Rule"):
             from ._fields import rules as module
+        elif name in ("RequestFit", "RequestSize"):
+            from ._chat import sizes as module
         else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(module, name)

@@ -1,0 +1,140 @@
+"""Whole requests: the facade's two functions that need no tokenizer to be loaded first."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from . import _names
+from ._engines import sources
+from ._errors import UnknownTokenizerError
+from ._loading import get_tokenizer
+from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, check_options
+from ._support import checks
+from ._tokenizer import TextTokenizer, shared
+
+if TYPE_CHECKING:
+    from ._chat.envelope import Envelope
+    from ._chat.sizes import RequestFit, RequestSize
+
+# With no budget given, this much of the window is held back for the error of estimates.
+_HELD_BACK_PERCENT = 3
+
+
+def count_request(
+    request: Mapping[str, Any], *, tokenizer: str | TextTokenizer | None = None
+) -> RequestSize:
+    """The input tokens of an SDK call's keyword arguments, or of a JSON body.
+
+    >>> messages = [{"role": "user", "content": "hello"}]
+    >>> size = count_request({"model": "gpt-4o", "messages": messages})
+    >>> size.tokens, size.exact
+    (8, True)
+
+    It takes OpenAI's, Anthropic's, Gemini's, Bedrock's, Ollama's and litellm's requests.
+    `tokenizer` defaults to the request's model, which is never read as a path or downloaded.
+    """
+    return size_of(request, tokenizer)
+
+
+def size_of(
+    request: Mapping[str, Any],
+    tokenizer: str | TextTokenizer | None,
+    *,
+    may_be_finished: bool = False,
+) -> RequestSize:
+    """If it `may_be_finished` and ends with the assistant, no prompt for a reply is charged."""
+    from ._chat.formats.reading import survey
+    from ._chat.formats.requests import read_request
+
+    envelope, messages, _ = read_request(request)
+    if may_be_finished and messages:
+        envelope.expects_reply = survey(messages)[0][-1] != "assistant"
+    tok = _tokenizer_for(envelope, tokenizer)
+    return tok._chat.count(envelope, messages, _doubts(envelope, tok))
+
+
+def fit_request(
+    request: Mapping[str, Any],
+    max_input_tokens: int | None = None,
+    *,
+    tokenizer: str | TextTokenizer | None = None,
+    pin: Iterable[int] | Callable[[Any], object] = (),
+    keep_results: int | None = None,
+    max_result_tokens: int | None = None,
+    step_tokens: int | None = None,
+    drop_thinking: bool = False,
+) -> RequestFit:
+    """A copy of the request whose history fits, and that its API still accepts.
+
+    >>> turns = [{"role": role, "content": "word " * 40} for role in ("user", "assistant", "user")]
+    >>> fit_request({"model": "gpt-4o", "messages": turns}, 60).dropped
+    (0, 1)
+
+    The budget defaults to the model's window, less the request's output limit and 3%. The other
+    options are as in `TextTokenizer.truncate_messages`.
+    """
+    from ._chat.formats.requests import read_request
+    from ._chat.sizes import RequestFit
+    from ._chat.trimming.options import check_trimming
+
+    options = check_trimming(pin, keep_results, max_result_tokens, step_tokens, drop_thinking)
+    budget = checks.optional_integer(max_input_tokens, "max_input_tokens")
+    envelope, raws, rebuild = read_request(request)
+    tok = _tokenizer_for(envelope, tokenizer)
+    budget = _default_budget(envelope, tok) if budget is None else budget
+    kept, size = tok._chat.trim(envelope, raws, budget, options, _doubts(envelope, tok))
+    indexes = [message.index or 0 for message in kept]
+    pairs = zip(indexes, kept, strict=True)
+    return RequestFit(
+        rebuild([message.raw for message in kept], indexes),
+        size,
+        budget,
+        dropped=tuple(sorted({*range(len(raws))}.difference(indexes))),
+        shortened=tuple(index for index, message in pairs if message.raw is not raws[index]),
+    )
+
+
+def _tokenizer_for(envelope: Envelope, tokenizer: str | TextTokenizer | None) -> TextTokenizer:
+    if isinstance(tokenizer, TextTokenizer):
+        return tokenizer
+    if not (tokenizer is None or isinstance(tokenizer, (str, os.PathLike))):
+        raise checks.wrong_type("tokenizer", "a name or a TextTokenizer", tokenizer)
+    if tokenizer is not None:
+        return get_tokenizer(tokenizer)
+    if envelope.model is None:
+        raise ValueError("The request names no model, so pass tokenizer=, such as 'gpt-4o'.")
+    if (found := _names.in_catalogue(envelope.model)) is None:
+        near = _names.near_matches(envelope.model)
+        raise UnknownTokenizerError(
+            f"The request's model {envelope.model!r} is unknown.{near} "
+            "Pass tokenizer= with the model, Hub id or path that it stands for."
+        )
+    return shared(*found, check_options(None, False, False, MAX_RUN_CHARS, SLOW_CALL_MS))
+
+
+def _doubts(envelope: Envelope, tok: TextTokenizer) -> list[str]:
+    found = _names.in_catalogue(envelope.model) if envelope.model else None
+    if found and found[0].name != tok._source.name and sources.pretrained_of(tok._source) is None:
+        return ["the tokenizer is not the model's"]
+    return [] if tok.exact else ["the model's tokenizer is not published, so text is estimated"]
+
+
+def _default_budget(envelope: Envelope, tok: TextTokenizer) -> int:
+    from ._catalogue import models
+
+    model, limits = models.find(envelope.model or ""), tok._limits
+    if model and model != tok._facts.model and model.limits.context_window:
+        limits = model.limits
+    if envelope.context_window is not None:
+        limits = limits._replace(
+            context_window=checks.integer(envelope.context_window, "num_ctx", 1)
+        )
+    if envelope.output_tokens is not None:
+        output_tokens = checks.integer(envelope.output_tokens, "The request's output limit", 0)
+    else:
+        quarter = (limits.context_window or 0) // 4
+        output_tokens = min(limits.max_output_tokens or quarter, quarter)
+    budget = limits.input_budget(output_tokens, envelope.model or tok.name)
+    return budget * (100 - _HELD_BACK_PERCENT) // 100
