@@ -50,6 +50,10 @@ def missing_extra(extra: str, purpose: str) -> MissingExtraError:
     )
 
 
+def missing_package(package: str, module: str) -> MissingExtraError:
+    return MissingExtraError(f"{module} needs the package {package}. Run: pip install {package}")
+
+
 def summary(error: BaseException) -> str:
     """One line about another library's error, for use inside our own message."""
     lines = str(error).strip().splitlines()

@@ -1,0 +1,132 @@
+"""Each framework's agent runs 40 tool steps and a follow-up, on that framework's own fake model."""
+
+import asyncio
+
+import agents
+import pydantic_ai
+import pytest
+from agents.testing import ScriptedModel, assistant_message, function_call
+from langchain.agents import create_agent
+from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.tools import tool
+from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.models.function import FunctionModel
+
+from tokenbudget import count_request
+from tokenbudget.integrations.langchain import BudgetMiddleware
+from tokenbudget.integrations.openai_agents import BudgetFilter
+from tokenbudget.integrations.pydantic_ai import BudgetCapability
+
+from .test_fields import words
+
+STEPS, BUDGET, MODEL = 40, 3000, "gpt-4o"
+SYSTEM, TASK, RESULT = "Be careful." * 100, "Fix the ferry timetable.", words(200)
+
+
+def look(query: str) -> str:
+    """Look something up."""
+    return RESULT
+
+
+def run_langchain(is_async, on_fit):
+    seen = []
+
+    class Model(GenericFakeChatModel):
+        model_name: str = MODEL
+
+        def bind_tools(self, tools, **_):
+            return self
+
+        def _generate(self, messages, *args, **kwargs):
+            seen.append({"messages": messages, "tools": [tool(look)]})
+            return super()._generate(messages, *args, **kwargs)
+
+    calls = ([{"id": f"c{n}", "name": "look", "args": {"query": "x"}}] for n in range(STEPS))
+    script = [*(AIMessage("", tool_calls=each) for each in calls), "Done.", "Yes."]
+    middleware = [BudgetMiddleware(BUDGET, on_fit=on_fit)]
+    agent = create_agent(
+        Model(messages=iter(script)), [look], system_prompt=SYSTEM, middleware=middleware
+    )
+    stored = []
+    for text in (TASK, "Sure?"):
+        state = {"messages": [*stored, {"role": "user", "content": text}]}
+        stored = (asyncio.run(agent.ainvoke(state)) if is_async else agent.invoke(state))[
+            "messages"
+        ]
+    return seen, stored
+
+
+def run_pydantic_ai(is_async, on_fit):
+    seen = []
+
+    def answer(messages, info):
+        seen.append(
+            {"messages": messages, "tools": info.function_tools, "system": info.instructions}
+        )
+        is_step = len(seen) <= STEPS
+        return ModelResponse(
+            [ToolCallPart("look", {"query": "x"}) if is_step else TextPart("Done.")]
+        )
+
+    capabilities = [BudgetCapability(BUDGET, on_fit=on_fit)]
+    model = FunctionModel(answer, model_name=MODEL)
+    agent = pydantic_ai.Agent(model, instructions=SYSTEM, tools=[look], capabilities=capabilities)
+    stored = []
+    for text in (TASK, "Sure?"):
+        run = (agent.run if is_async else agent.run_sync)(text, message_history=stored)
+        stored = (asyncio.run(run) if is_async else run).all_messages()
+    return seen, stored
+
+
+def run_openai_agents(is_async, on_fit):
+    script = [[function_call("look", {"query": "x"}, call_id=f"c{n}")] for n in range(STEPS)]
+    model = ScriptedModel([*script, [assistant_message("Done.")], [assistant_message("Yes.")]])
+    agent = agents.Agent("a", instructions=SYSTEM, tools=[agents.function_tool(look)], model=model)
+    limit = BudgetFilter(BUDGET, tokenizer=MODEL, on_fit=on_fit)
+    options = {
+        "run_config": agents.RunConfig(call_model_input_filter=limit, tracing_disabled=True),
+        "max_turns": 99,
+    }
+    stored = []
+    for text in (TASK, "Sure?"):
+        runner = agents.Runner.run if is_async else agents.Runner.run_sync
+        run = runner(agent, [*stored, {"role": "user", "content": text}], **options)
+        stored = (asyncio.run(run) if is_async else run).to_input_list()
+    calls = [
+        {"input": c.input, "instructions": c.system_instructions, "tools": c.tools}
+        for c in model.calls
+    ]
+    return calls, stored
+
+
+@pytest.mark.parametrize("is_async", [False, True], ids=["sync", "async"])
+@pytest.mark.parametrize("run", [run_langchain, run_pydantic_ai, run_openai_agents])
+def test_a_long_run_stays_within_budget_and_keeps_its_task(run, is_async, monkeypatch):
+    monkeypatch.setenv("LANGSMITH_TRACING", "false")
+    fits = []
+    seen, stored = run(is_async, fits.append)
+    sizes = [count_request(request, tokenizer=MODEL).tokens for request in seen]
+    assert len(seen) == STEPS + 2 and sizes == [fit.size.tokens for fit in fits]
+    assert max(sizes) <= BUDGET and min(sizes[20:]) >= 0.9 * BUDGET
+    assert all(TASK in str(request) and SYSTEM in str(request) for request in seen)
+    assert len(stored) == 2 * STEPS + 4 and str(stored).count(RESULT) == STEPS
+
+
+def test_a_mistake_in_the_options_is_found_at_once():
+    with pytest.raises(TypeError, match="keep_result"):
+        BudgetMiddleware(keep_result=3)
+
+
+def test_a_missing_framework_is_named_and_none_is_imported_unasked(python):
+    program = """
+        import importlib, sys, tokenbudget.integrations
+        assert not {"langchain", "pydantic_ai", "agents"} & sys.modules.keys()
+        sys.modules.update(langchain=None, pydantic_ai=None, agents=None)
+        for name in ("langchain", "pydantic_ai", "openai_agents"):
+            try:
+                importlib.import_module(f"tokenbudget.integrations.{name}")
+            except ImportError as error:
+                print(str(error).split()[-1])
+    """
+    assert python(program).split() == ["langchain", "pydantic-ai-slim", "openai-agents"]
