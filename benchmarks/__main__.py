@@ -4,13 +4,22 @@ import argparse
 import os
 import platform
 import re
+import sys
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from . import budgets, counting, generation, processes
+from .accuracy import accuracy
 from .harness import Scale
 from .offline import fill_tiktoken_cache
+
+if sys.argv[1:2] == ["accuracy"]:
+    # It needs none of the peers that the timed suites import.
+    if len(sys.argv) != 3:
+        raise SystemExit("usage: python -m benchmarks accuracy FOLDER")
+    raise SystemExit(accuracy(Path(sys.argv[2])))
+
+from . import budgets, counting, generation, processes
 
 SUITES = {
     suite.__name__: suite
@@ -32,7 +41,11 @@ PACKAGES = (
     "semantic-text-splitter chonkie langchain-core outlines-core"
 )
 
-parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser = argparse.ArgumentParser(
+    prog="python -m benchmarks",
+    description=__doc__,
+    epilog="`accuracy FOLDER` checks request counts against recordings.",
+)
 parser.add_argument(
     "suites", nargs="*", metavar="SUITE", help=f"default: all of {', '.join(SUITES)}"
 )
