@@ -199,3 +199,42 @@ def test_token_collection_is_a_sequence(tok):
     assert pieces.slice(9) == [] and pieces.index(",") == 1
     with pytest.raises(IndexError):
         pieces[4]
+
+
+@pytest.mark.parametrize("mark", [*"॥။។։።．｡。؟।", ".“", ".«", '!"', "…"])
+def test_every_scripts_marks_end_a_sentence(tok, mark):
+    first = f"One two three four five six{mark}"
+    text = f"{first} Seven eight nine ten eleven twelve"
+    assert tok.truncate(text, tok.count(first) + 3, boundary="sentence") == first
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        " Then J. Smith came",
+        " The U.S. Navy came",
+        " A Ph.D. Student came",
+        " See p. 12 of it",
+        " Take No. 5 there",
+        " Steps: 1. Board it",
+        "\n2. Board the ferry",
+        " Buy figs etc. and go",
+        ' "Stop!" she said',
+        " Dann z. B. Regen",
+        " 値は３．１４です",
+    ],
+)
+def test_a_false_stop_ends_no_sentence(tok, rest):
+    first = "We sailed at dawn, with all hands on deck and a fair wind behind us."
+    text = f"{first}{rest} and so on and so on"
+    assert tok.truncate(text, tok.count(first + rest), boundary="sentence") == first
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("I said no.", " Then"), ("We don't.", " Then"), ("It cost 12.", " Then"), ("კარგი.", " და")],
+)
+def test_what_only_looks_like_a_false_stop_ends_one(tok, first, second):
+    first = f"And after all that was over, {first}"
+    budget = tok.count(first + second)
+    assert tok.truncate(first + second * 9, budget, boundary="sentence") == first
