@@ -1,4 +1,4 @@
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 import pytest
 from hypothesis import given
@@ -88,3 +88,28 @@ def test_a_stream_gives_the_same_chunks(tok, monkeypatch, overlap):
     pieces = (MIXED[at : at + 700] for at in range(0, len(MIXED), 700))
     streamed = tok._chunker(100, overlap, "sentence").stream_chunks(pieces)
     assert list(streamed) == list(tok.chunk(MIXED, 100, overlap=overlap))
+
+
+@pytest.mark.parametrize("name", ["cl100k_base", zoo.BERT, "llama2"])
+@given(
+    words=st.lists(st.sampled_from(["ferry", "left.", "at", "dawn", "quay,"]), min_size=3),
+    gaps=st.lists(st.sampled_from([" ", "\n", "\n\n", " \n \n", "\r\n\t"]), min_size=1),
+    limit=st.integers(8, 14),
+)
+def test_no_chunk_is_blank(name, words, gaps, limit):
+    text = "".join(word + gap for word, gap in zip(words, cycle(gaps)))
+    chunks = list(zoo.subject(name, add_special_tokens=True).chunk(text, limit))
+    check(name, text, chunks, limit, 0)
+    assert all(chunk.text.strip() for chunk in chunks)
+
+
+def test_a_last_newline_takes_a_word_along(tok):
+    text = "The ferry left at dawn\n"
+    chunks = tok.chunk(text, tok.count(text) - 1)
+    assert [chunk.text for chunk in chunks] == ["The ferry left at", " dawn\n"]
+
+
+def test_long_whitespace_is_shared_between_two_chunks(tok):
+    text = "one two three four five six" + " \n\t\n\x0b" * 3 + "seven"
+    assert 6 < tok.count(text[27:]) < 11
+    assert all(chunk.text.strip() for chunk in tok.chunk(text, 6))

@@ -44,6 +44,12 @@ def parameters(function):
     return [[p.name, p.kind.name, "" if p.default is p.empty else repr(p.default)] for p in found]
 
 
+def members(cls):
+    """Its own, and those that it inherits from our classes."""
+    ours = [base for base in cls.__mro__ if base.__module__.startswith("tokenbudget")]
+    return {name: member for base in ours[::-1] for name, member in vars(base).items()}
+
+
 def signatures():
     """Each public callable's parameters. Other public names have `None`."""
     found = {}
@@ -52,7 +58,7 @@ def signatures():
             value, path = getattr(module, name), f"{module.__name__}:{name}"
             is_error = inspect.isclass(value) and issubclass(value, Exception)
             found[path] = parameters(value) if callable(value) and not is_error else None
-            for member, method in vars(value).items() if inspect.isclass(value) else ():
+            for member, method in members(value).items() if inspect.isclass(value) else ():
                 if not member.startswith("_"):
                     is_method = inspect.isfunction(method)
                     found[f"{path}.{member}"] = parameters(method) if is_method else None

@@ -3,25 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from .._engines.tokens import Ruler
 from .._errors import BudgetError
-from . import boundaries, counting, graphemes
+from . import blanks, boundaries, counting, graphemes
 from .boundaries import Boundary
+from .lookahead import Lookahead
 from .meter import Meter
 from .truncating import retreat
+
+Format = Literal["text", "markdown", "code"]
+FORMATS: tuple[Format, ...] = ("text", "markdown", "code")
 
 _BUFFER_CHARS = 1 << 20
 
 
-class Chunk(NamedTuple):
-    """A slice of a text: `text[start:end]`, which counts `tokens` on its own."""
-
+class _Fields(NamedTuple):
     text: str
     start: int
     end: int
     tokens: int
+
+
+class Chunk(_Fields):
+    """A slice of a text: `text[start:end]`, which counts `tokens` on its own."""
+
+    #: The Markdown headings above its start, its own opening ones included. It is not a field.
+    headings: tuple[str, ...] = ()
+
+    def _replace(self, /, **changes: Any) -> Chunk:
+        chunk = super()._replace(**changes)
+        vars(chunk).update(vars(self))
+        return chunk
+
+    __replace__ = _replace  # type: ignore[assignment, misc, unused-ignore]
 
 
 class Chunker:
@@ -40,16 +56,17 @@ class Chunker:
         """Chunks of a text whose first `covered` characters are overlap from an earlier chunk."""
         start, chars = 0, self._limit // 2
         while covered < len(text):
-            piece, tokens = self._read(text, start, chars)
-            end, size = self._end(piece, tokens, covered - start)
+            ahead = Lookahead(self._meter, text, start, self._limit, chars)
+            end, size = self._end(ahead, covered - start)
             if start + end > covered:
-                chunk = piece[:end]
+                end, size = blanks.avoided(ahead, covered - start, end, size)
+                chunk = ahead.piece[:end]
                 yield Chunk(chunk, start, start + end, size + self._meter.overhead)
                 covered = start + end
-                start += self._overlap_start(chunk, tokens, size)
-                chars = end * 11 // 10
+                start += self._overlap_start(chunk, start, ahead.tokens, size)
+                chars = ahead.next_chars
             elif start < covered:
-                start = covered  # The overlap leaves no room for the next grapheme.
+                start = self._less_overlap(text, start, covered)
             else:
                 covered = graphemes.around(text, start + 1)[1]
                 yield from self._split_grapheme(text, start, covered)
@@ -72,45 +89,28 @@ class Chunker:
             wanted = max(_BUFFER_CHARS, 2 * len(text))
         yield from _shifted(self.chunks(text, covered), offset)
 
-    def _read(self, text: str, start: int, chars: int) -> tuple[str, Ruler]:
-        """A slice with tokens to spare, or the rest of the text."""
-        while True:
-            piece = text[start : start + chars + boundaries.CONTEXT_CHARS]
-            if len(piece) > self._meter.segment_chars:
-                for _ in self._meter.spans(piece):
-                    pass  # Raises on a run past max_run_chars.
-            tokens = self._meter.engine.measure(piece)
-            if tokens.size > self._limit + 8 or start + len(piece) == len(text):
-                return piece, tokens
-            wanted = len(piece) * (self._limit + 8) * 6 // (5 * tokens.size + 1)
-            chars = min(max(wanted, len(piece) * 5 // 4), len(piece) * 16)
-
-    def _end(self, piece: str, tokens: Ruler, covered: int) -> tuple[int, int]:
-        """Where the chunk that starts `piece` ends, and its count."""
-        meter, limit = self._meter, self._limit
+    def _end(self, ahead: Lookahead, covered: int) -> tuple[int, int]:
+        """Where in the piece the chunk ends, and its count. Up to `covered` means no room."""
+        piece, tokens, limit = ahead.piece, ahead.tokens, self._limit
         if tokens.size <= limit:
             return len(piece), tokens.size
         full = limit - limit // 10
-        high, low = tokens.cut(limit)[0], max(tokens.cut(full)[0], covered + 1)
-
-        def count(end: int) -> int:
-            """What lies before a seam counts the same in any chunk, so only the edge is read."""
-            seam = meter.engine.seams.last(piece, 1, end - 1)
-            if seam is None:
-                return meter.engine.count(piece[:end])
-            settled = tokens.size - meter.count(meter.segment(piece, seam, len(piece)))
-            return settled + meter.count(meter.segment(piece, seam, end))
-
+        high = tokens.cut(limit)[0]
+        low = max(tokens.cut(full)[0], covered + 1, blanks.whitespace_end(piece, 0) + 1)
         for kind in self._kinds:
             for gap in reversed(boundaries.gaps(piece, kind, low, high)):
                 for end in reversed(gap):
                     if low <= end <= high and graphemes.around(piece, end)[0] == end:
-                        size = count(end)
+                        size = ahead.count(end)
                         if full <= size <= limit:
                             return end, size
-        return retreat(high, limit, lambda end: graphemes.around(piece, end)[0], count)
+        return retreat(high, limit, lambda end: graphemes.around(piece, end)[0], ahead.count)
 
-    def _overlap_start(self, chunk: str, tokens: Ruler, size: int) -> int:
+    def _less_overlap(self, text: str, start: int, covered: int) -> int:
+        """A later start, for when the overlap leaves no room for what is next."""
+        return covered
+
+    def _overlap_start(self, chunk: str, offset: int, tokens: Ruler, size: int) -> int:
         """Where in a chunk the next one starts: at a boundary, if that keeps half the overlap."""
         overlap = min(self._overlap, size - 1)
         if overlap <= 0:
@@ -135,7 +135,8 @@ class Chunker:
         """Chunks of one grapheme: itself if it fits, else runs of its code points."""
         meter, grapheme, done = self._meter, text[start:stop], 0
         while done < len(grapheme):
-            piece, tokens = self._read(grapheme, done, self._limit)
+            ahead = Lookahead(meter, grapheme, done, self._limit, self._limit)
+            piece, tokens = ahead.piece, ahead.tokens
             end = len(piece) if tokens.size <= self._limit else tokens.cut(self._limit)[0]
             while (size := counting.count(meter, piece[: max(end, 1)])) > self._limit:
                 if end <= 1:
