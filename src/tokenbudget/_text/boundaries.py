@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from typing import Literal
 
@@ -43,3 +44,10 @@ def gaps(text: str, boundary: Boundary, low: int, high: int) -> list[Span]:
     found = _pattern(boundary).finditer(text, max(low - CONTEXT_CHARS, 0), high + CONTEXT_CHARS)
     spans = (match.span(match.lastindex or 0) for match in found)
     return [(start, end) for start, end in spans if start <= high and end >= low]
+
+
+def following(text: str, boundary: Boundary, start: int, end: int) -> Iterator[Span]:
+    """The gaps from `start` on, lazily, and last an empty one at `end`."""
+    for match in _pattern(boundary).finditer(text, start, end):
+        yield match.span(match.lastindex or 0)
+    yield end, end

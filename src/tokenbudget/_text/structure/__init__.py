@@ -1,0 +1,1 @@
+"""Chunks that follow a document's structure: plain text, Markdown or code."""
