@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+#: Past this, a `BudgetError` gives a lower bound instead of reading all of a huge input.
+EXACT_NEED_TOKENS = 250_000
+
 
 class TokenBudgetError(Exception):
     """The base of every error that tokenbudget defines."""

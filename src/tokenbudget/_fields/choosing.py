@@ -9,7 +9,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from .._errors import BudgetError
+from .._errors import EXACT_NEED_TOKENS, BudgetError
 from .._support import paths, records
 from .._support.paths import Branches, Paths
 from .._support.records import RECORD_KEYS
@@ -23,8 +23,6 @@ PLAIN = Rule()
 
 # Anything deeper stays whole, which keeps the cutters' recursion well within Python's.
 _MAX_DEPTH = 24
-# Past this, an error gives a lower bound instead of reading all of a huge pinned field.
-_EXACT_NEED_TOKENS = 250_000
 
 
 class Aim(NamedTuple):
@@ -78,9 +76,9 @@ def field_cutter(job: Job, place: Place, rule: Rule, reaching: Paths, tier: int)
 def _pinned_field(job: Job, place: Place, rule: Rule) -> Cutter:
     """Measured by an ordinary cutter, which stops reading a huge value, and then held whole."""
     measuring = field_cutter(job, place, PLAIN, (), 0)
-    whole = measuring.whole(max(job.max_tokens + 1, _EXACT_NEED_TOKENS))
+    whole = measuring.whole(max(job.max_tokens + 1, EXACT_NEED_TOKENS))
     if whole is None:
-        needed = max(job.max_tokens + 1, _EXACT_NEED_TOKENS)
+        needed = max(job.max_tokens + 1, EXACT_NEED_TOKENS)
         raise BudgetError(needed, job.max_tokens, f"the pinned {place.name}")
     return WholeCutter(job, place, rule, known=whole)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ..._errors import EXACT_NEED_TOKENS
 from ..._support.search import largest_fitting
 from ..counting.base import Rules
 from ..envelope import STORED_CONTEXT
@@ -24,8 +25,6 @@ Place = tuple[int, int]
 MOST_BUDGETS = 16
 # The most that its place among others can take off a message's own tokens.
 _MOST_SAVED_TOKENS = 6
-# Past this, an error gives a lower bound instead of reading all of a huge pinned message.
-_EXACT_NEED_TOKENS = 250_000
 
 
 class Edits(NamedTuple):
@@ -132,7 +131,7 @@ class Drafts:
     def needed(self, rank: int, edits: Edits) -> int:
         """A size for an error, where texts that are over the budget alone are counted on."""
         messages = [read_message(m.raw, m.index) for m in self.messages(rank, edits)]
-        return (self._counter or self._make_rules(_EXACT_NEED_TOKENS + self.max_tokens).total)(
+        return (self._counter or self._make_rules(EXACT_NEED_TOKENS + self.max_tokens).total)(
             messages
         )
 
