@@ -13,12 +13,13 @@ from ._errors import BudgetError, TokenizerLoadError
 from ._io import decoding, files
 from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, EngineName, Options, check_options
 from ._support import checks, timing
+from ._support.columns import texts_in
 from ._support.lazy import assignable_property, cached_property
 from ._support.once import OnceTable
 from ._support.timing import timed
-from ._text import counting, splitting, truncating
+from ._text import batching, counting, splitting, truncating
 from ._text.boundaries import BOUNDARIES, Boundary
-from ._text.chunking import Chunk, Chunker
+from ._text.chunking import FORMATS, Chunk, Chunker, Format
 from ._text.meter import Meter
 from ._text.splitting import TokenCollection
 from ._text.truncating import KEEPS, Keep
@@ -184,13 +185,29 @@ class TextTokenizer:
 
     @timed
     def count_batch(self, texts: Iterable[str | None], ceiling: int | None = None) -> list[int]:
-        """`count` of each text, on all cores if there is enough to count."""
-        checked = [
-            text if type(text) is str else checks.text(text, f"texts[{index}]")
-            for index, text in enumerate(checks.items(texts, "texts"))
-        ]
-        counts = counting.count_batch(self._meter, checked, self._room(ceiling))
+        """`count` of each text, on all cores if there is enough to count.
+
+        `texts` may be a pandas, polars or pyarrow column, whose nulls are empty texts.
+        """
+        counts = counting.count_batch(self._meter, [*texts_in(texts)], self._room(ceiling))
         return [tokens + self._meter.overhead for tokens in counts]
+
+    def batches(
+        self, texts: Iterable[str | None], max_tokens: int, *, max_items: int | None = None
+    ) -> Iterator[list[str]]:
+        """Lazy groups of the texts, in order, for an API that caps the tokens of a request.
+
+        >>> list(tok.batches(["one two", "three", "four five"], 3))
+        [['one two', 'three'], ['four five']]
+
+        A text that is over the cap alone raises `BudgetError`, which gives its index.
+        """
+        return batching.batches(
+            self._meter,
+            texts_in(texts),
+            checks.integer(max_tokens, "max_tokens", 0),
+            checks.optional_integer(max_items, "max_items", 1),
+        )
 
     @timed
     def count_stream(self, pieces: Iterable[str], ceiling: int | None = None) -> int:
@@ -290,17 +307,23 @@ class TextTokenizer:
         *,
         overlap: int = 0,
         boundary: Boundary = "sentence",
+        format: Format | None = None,
     ) -> Iterator[Chunk]:
         """Lazy chunks that cover the text. Each has at most `max_tokens`, overlap included.
 
         >>> [chunk.text for chunk in tok.chunk("It rained. We left.", 4)]
         ['It rained.', ' We left.']
+
+        With no `format`, chunks are at least 90% full. With one, a unit that fits is never split:
+        a paragraph or sentence, a Markdown section or block, or a block of code.
         """
         text = checks.text(text)
-        chunks = self._chunker(max_tokens, overlap, boundary).chunks(text)
+        chunks = self._chunker(max_tokens, overlap, boundary, format).chunks(text)
         return timing.timed_iteration(chunks, "chunk", text, self._slow_seconds)
 
-    def _chunker(self, max_tokens: int, overlap: int, boundary: Boundary) -> Chunker:
+    def _chunker(
+        self, max_tokens: int, overlap: int, boundary: Boundary, format: Format | None = None
+    ) -> Chunker:
         max_tokens = checks.integer(max_tokens, "max_tokens", 0)
         overlap = checks.integer(overlap, "overlap", 0)
         checks.choice(boundary, "boundary", BOUNDARIES)
@@ -308,7 +331,14 @@ class TextTokenizer:
             raise BudgetError(self._meter.overhead + 1, max_tokens, "a chunk (see max_tokens)")
         if overlap >= max_tokens:
             raise ValueError(f"overlap ({overlap}) must be below max_tokens ({max_tokens}).")
-        return Chunker(self._meter, max_tokens, overlap, boundary)
+        if checks.choice(format, "format", (None, *FORMATS)) is None:
+            return Chunker(self._meter, max_tokens, overlap, boundary)
+        if boundary != "sentence":
+            raise ValueError(f"format chooses where to cut, so leave out boundary={boundary!r}.")
+        from ._text.structure.formats import READERS
+        from ._text.structure.packing import Packer
+
+        return Packer(self._meter, max_tokens, overlap, READERS[str(format)])
 
     @overload
     def fit(
