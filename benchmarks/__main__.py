@@ -19,7 +19,7 @@ if sys.argv[1:2] == ["accuracy"]:
         raise SystemExit("usage: python -m benchmarks accuracy FOLDER")
     raise SystemExit(accuracy(Path(sys.argv[2])))
 
-from . import budgets, counting, generation, processes
+from . import budgets, counting, generation, processes, structure
 
 SUITES = {
     suite.__name__: suite
@@ -29,6 +29,7 @@ SUITES = {
         counting.worst_cases,
         budgets.truncating,
         budgets.chunking,
+        structure.structure,
         budgets.structures,
         processes.start_up,
         processes.large_file,

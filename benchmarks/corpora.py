@@ -86,6 +86,32 @@ SOURCES: dict[str, Callable[[], Iterator[str]]] = {
     "emoji": _emoji,
 }
 
+#: Files for chunking by structure: a package, and a pattern in it.
+DOCUMENTS = {
+    "Markdown": ("nodejs-doc", "**/api/*.md*"),
+    "English": ("python3.11-doc", "**/_sources/howto/*.txt"),
+    "Japanese": ("debian-reference-ja", "**/*.txt.gz"),
+    "Python": ("libpython3.11-stdlib", "**/python3.11/*.py"),
+    "JavaScript": ("node-acorn", "**/dist/*.js"),
+    "Go": ("golang-1.19-src", "**/src/net/*.go"),
+    "YAML": ("ansible-core", "**/*.yml"),
+}
+DOCUMENT_CHARS = 1_000_000
+
+
+def documents(name: str) -> list[str]:
+    """Whole files, until they pass a million characters."""
+    path = CACHE / f"{name}.json"
+    if not path.exists():
+        files, chars = [], 0
+        for text in _read(*DOCUMENTS[name]):
+            if chars < DOCUMENT_CHARS:
+                files.append(text)
+                chars += len(text)
+        CACHE.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(files), encoding="utf-8")
+    return json.loads(path.read_text(encoding="utf-8"))
+
 
 def load(name: str) -> str:
     """Up to 5 MB of the corpus."""
