@@ -10,7 +10,7 @@ from .._io import decoding
 from .._loading import DEFAULT, get_tokenizer
 from .._tokenizer import TextTokenizer
 
-TOKENIZER_HELP = "an encoding, an OpenAI model, a Hub id, a folder or a tokenizer.json"
+TOKENIZER_HELP = "a model, an encoding, a Hub id, a folder or a tokenizer.json"
 
 
 def at_least(minimum: int) -> Callable[[str], int]:
@@ -51,6 +51,20 @@ def add_tokenizer(parser: argparse.ArgumentParser) -> None:
 def add_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", nargs="?", default="-", metavar="FILE", help="default: standard input"
+    )
+
+
+def add_files(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", metavar="FILE", help="default: standard input")
+
+
+def add_fields(parser: argparse._ActionsContainer, verb: str) -> None:
+    parser.add_argument(
+        "--field",
+        type=utf8,
+        action="append",
+        metavar="PATH",
+        help=f"{verb} this field of JSON Lines, such as text or messages.*.content; repeatable",
     )
 
 

@@ -17,7 +17,7 @@ from . import checks, records
 LOOKAHEAD_ITEMS = 64
 
 _MISSING = object()
-_WILDCARDS = ("*", "**")
+WILDCARDS = ("*", "**")
 
 
 class Path(NamedTuple):
@@ -44,7 +44,7 @@ def steps_of(path: Any, root: Any, name: str) -> tuple[Any, ...]:
 
 
 def wildcards(steps: Iterable[Any]) -> int:
-    return sum(step in _WILDCARDS for step in steps)
+    return sum(step in WILDCARDS for step in steps)
 
 
 def matches(paths: Paths) -> list[Any]:

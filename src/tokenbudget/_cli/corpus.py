@@ -1,0 +1,67 @@
+"""Goes through a command's files and folders. A bad one is reported, and the rest still read."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Callable, Iterator
+
+from .._io.files import BinaryFileError
+from . import inputs, terminal
+
+
+class Corpus:
+    """`on_error` hears of each file that can't be read, and why."""
+
+    def __init__(
+        self,
+        args: argparse.Namespace,
+        label: str,
+        on_error: Callable[[str, str], None] = lambda path, message: None,
+    ) -> None:
+        self._encoding = args.encoding
+        self.is_several = len(args.files) > 1 or any(map(os.path.isdir, args.files))
+        self.has_errors = False
+        self._on_error = on_error
+        self._files = list(self._expanded(args.files or [inputs.STDIN]))
+        self.total_bytes = inputs.total_bytes([path for path, _ in self._files])
+        self.progress = terminal.Progress(label, self.total_bytes)
+
+    def _expanded(self, paths: list[str]) -> Iterator[tuple[str, bool]]:
+        """Each file, and whether the user named it."""
+        for path in paths:
+            if path != inputs.STDIN and os.path.isdir(path):
+                from .folders import walk
+
+                found = walk(path, lambda error: self._fail(error.filename, error))
+                yield from ((file, False) for file in found)
+            else:
+                yield path, True
+
+    def complain(self, path: str, problem: str) -> None:
+        """Report what is wrong with a part of a file."""
+        terminal.say(f"{inputs.display_name(path)}: {problem}")
+        self.has_errors = True
+
+    def _fail(self, path: str, error: BaseException) -> None:
+        terminal.say(message := terminal.describe(error, inputs.display_name(path)))
+        self.has_errors = True
+        self._on_error(path, message)
+
+    def read_each(self, read: Callable[[str, Iterator[str]], None]) -> None:
+        """Call `read` with each file's path and text."""
+        skipped = 0
+        with self.progress:
+            for path, is_named in self._files:
+                try:
+                    with inputs.open_text(path, self._encoding, self.progress) as pieces:
+                        read(path, pieces)
+                except BrokenPipeError:
+                    raise
+                except terminal.EXPECTED as error:
+                    if isinstance(error, BinaryFileError) and not is_named:
+                        skipped += 1
+                    else:
+                        self._fail(path, error)
+        if skipped:
+            terminal.say(f"skipped {skipped:,} binary file{'s' * (skipped > 1)}")
