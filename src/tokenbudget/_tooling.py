@@ -6,18 +6,26 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ._engines import sources
+from ._io import files
 from ._text import excerpts
 from ._text.boundaries import Boundary
-from ._text.chunking import Chunk
+from ._text.chunking import Chunk, Format
 from ._text.truncating import Keep
 from ._tokenizer import TextTokenizer
 
+# Such a text is held whole, and its structure can take thirty times as much.
+_MAX_STRUCTURED_CHARS = 100_000_000
+
 
 def stream_chunker(
-    tok: TextTokenizer, max_tokens: int, overlap: int, boundary: Boundary
+    tok: TextTokenizer, max_tokens: int, overlap: int, boundary: Boundary, format: Format | None
 ) -> Callable[[Iterable[str]], Iterator[Chunk]]:
     """`chunk` for a text that arrives in pieces. The options are checked at once."""
-    return tok._chunker(max_tokens, overlap, boundary).stream_chunks
+    chunker = tok._chunker(max_tokens, overlap, boundary, format)
+    if format is None:
+        return chunker.stream_chunks
+    what = "a text that is chunked by format"
+    return lambda pieces: chunker.chunks(files.joined(pieces, _MAX_STRUCTURED_CHARS, what))
 
 
 def excerpt(

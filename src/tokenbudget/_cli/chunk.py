@@ -1,20 +1,25 @@
-"""Divide a file or standard input into chunks, written as JSON Lines.
+"""Divide files or standard input into chunks, written as JSON Lines.
 
-Each line has text, start, end and tokens.
+Each line has text, start, end and tokens, and where they apply, file, line, field and headings.
 """
 
 from __future__ import annotations
 
 import argparse
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
 
 from .. import _tooling
 from .._support.escaping import json_text
 from .._text.boundaries import BOUNDARIES
-from . import inputs, options, terminal
+from .._text.chunking import FORMATS
+from . import json_lines, options
+from .corpus import Corpus
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    options.add_file(parser)
+    options.add_files(parser)
     parser.add_argument(
         "-n",
         "--max-tokens",
@@ -31,19 +36,36 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="M",
         help="the most tokens to repeat from the chunk before (0)",
     )
-    parser.add_argument(
+    cuts = parser.add_mutually_exclusive_group()
+    cuts.add_argument(
         "--boundary", choices=BOUNDARIES, default="sentence", help="where to cut (sentence)"
     )
+    cuts.add_argument("--format", choices=FORMATS, help="keep this format's units whole")
+    options.add_fields(parser, "chunk")
 
 
 def run(args: argparse.Namespace) -> int:
     chunker = _tooling.stream_chunker(
-        options.tokenizer(args), args.max_tokens, args.overlap, args.boundary
+        options.tokenizer(args), args.max_tokens, args.overlap, args.boundary, args.format
     )
-    with (
-        terminal.Progress("Chunking", inputs.total_bytes([args.file])) as progress,
-        inputs.open_text(args.file, args.encoding, progress) as pieces,
-    ):
+    corpus = Corpus(args, "Chunking")
+
+    def write(pieces: Iterable[str], origin: dict[str, Any]) -> None:
         for chunk in chunker(pieces):
-            progress.print(json_text(chunk._asdict()))
-    return 0
+            headings = {"headings": chunk.headings} if args.format == "markdown" else {}
+            corpus.progress.print(json_text(chunk._asdict() | origin | headings))
+
+    def read(path: str, pieces: Iterator[str]) -> None:
+        file = {"file": path} if corpus.is_several else {}
+        if not args.field:
+            write(pieces, file)
+            return
+        may_be_many = len(args.field) > 1 or "*" in args.field[0]
+        complain = partial(corpus.complain, path)
+        for line, texts in json_lines.selections(pieces, args.field, complain):
+            for place, text in texts.items():
+                field = {"field": json_lines.path_text(place)} if may_be_many else {}
+                write([text], file | {"line": line} | field)
+
+    corpus.read_each(read)
+    return 2 if corpus.has_errors else 0
