@@ -50,7 +50,8 @@ def test_a_folder_skips_hidden_ignored_and_binary_files(cli, tmp_path):
     write(tmp_path, ignores | {".git/info/exclude": b"mine"})
     run = cli("count", "p", PYTHONUTF8="1")
     names = [line.split()[1] for line in run.out.splitlines()]
-    assert names == [*kept[:-1], "p/sub/é\\x1b.txt", "total"] and not run.err
+    assert names == [*kept[:-1], "p/sub/é\\x1b.txt", "total"]
+    assert run.err == "tokenbudget: skipped 1 binary file\n"
     assert "p/build/d.txt" in cli("count", "p/build").out
 
 

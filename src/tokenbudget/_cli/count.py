@@ -6,82 +6,144 @@ In a folder, hidden, git-ignored and binary files are skipped.
 from __future__ import annotations
 
 import argparse
-import os
-from collections.abc import Iterator
-from typing import Any
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from typing import IO, Any
 
-from .._io.files import BinaryFileError
+from .._loading import DEFAULT
 from .._support.escaping import json_text, visible
-from .._text import counting
-from .._tokenizer import TextTokenizer
-from . import inputs, options, terminal
+from . import inputs, options, record_sizes, terminal
+from .corpus import Corpus
+from .json_lines import Complain
+from .statistics import Distribution
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="*", metavar="FILE", help="default: standard input")
+    options.add_files(parser)
     options.add_tokenizer(parser)
     parser.add_argument(
         "--max",
         type=options.at_least(0),
         metavar="N",
-        help="exit with 1 if an input has more tokens",
+        help="exit with 1 if an input, or with --stats a record, has more tokens",
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
-    parser.add_argument(
-        "--field", type=options.utf8, metavar="NAME", help="count this field of JSON Lines"
+    kinds = parser.add_mutually_exclusive_group()
+    options.add_fields(kinds, "count")
+    kinds.add_argument(
+        "--requests",
+        action="store_true",
+        help="count each JSON line as a chat request, for its own model unless -t is given",
     )
+    parser.add_argument("--stats", action="store_true", help="describe the records' sizes")
+    parser.set_defaults(tokenizer=None)
 
 
 def run(args: argparse.Namespace) -> int:
-    tok = options.tokenizer(args)
-    rows: list[dict[str, Any]] = []
+    if args.stats and not (args.field or args.requests):
+        raise ValueError("--stats describes records, so it needs --field or --requests")
+    if args.tokenizer is None and not args.requests:
+        args.tokenizer = DEFAULT
+    with ExitStack() as stack:
+        spool = None
+        if args.json and args.stats and args.max is not None:
+            import tempfile
 
-    def failed(error: Exception, path: str) -> None:
-        terminal.say(message := terminal.describe(error, inputs.display_name(path)))
-        rows.append({"file": path, "tokens": None, "error": message})
-
-    found = list(_expand(args.files or [inputs.STDIN], lambda error: failed(error, error.filename)))
-    size = inputs.total_bytes([path for path, _ in found])
-    several = len(args.files) > 1 or any(map(os.path.isdir, args.files))
-    width = len(str(size or 10**6)) if several else 0
-    with terminal.Progress("Counting", size) as progress:
-        for path, named in found:
-            try:
-                with inputs.open_text(path, args.encoding, progress) as pieces:
-                    tokens = _count(tok, pieces, args.field)
-            except terminal.EXPECTED as error:
-                if named or not isinstance(error, BinaryFileError):
-                    failed(error, path)
-                continue
-            rows.append({"file": path, "tokens": tokens})
-            if not args.json:
-                progress.print(f"{tokens:{width}} {visible(path)}" if args.files else str(tokens))
-    total = sum(row["tokens"] or 0 for row in rows)
-    if args.json:
-        print(json_text({"tokenizer": args.tokenizer, "files": rows, "total": total}))
-    elif several:
-        print(f"{total:{width}} total")
-    over = [row for row in rows if args.max is not None and (row["tokens"] or 0) > args.max]
-    for row in over:
-        terminal.say(
-            f"{inputs.display_name(row['file'])}: {row['tokens']} tokens is over --max {args.max}"
-        )
-    return 2 if any("error" in row for row in rows) else int(bool(over))
+            spool = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8"))
+        return _Count(args, spool).run()
 
 
-def _expand(paths: list[str], on_error: Any) -> Iterator[tuple[str, bool]]:
-    """Each file, and whether the user named it."""
-    for path in paths:
-        if path != inputs.STDIN and os.path.isdir(path):
-            from .folders import walk
+class _Count:
+    """`spool` takes the JSON of the lines that are over `--max`, which can be millions."""
 
-            yield from ((file, False) for file in walk(path, on_error))
+    def __init__(self, args: argparse.Namespace, spool: IO[str] | None) -> None:
+        self._args = args
+        self._spool = spool
+        self._tok = None if args.tokenizer is None else options.tokenizer(args)
+        self._sizes: Callable[[Iterator[str], Complain], record_sizes.Sizes] | None = None
+        if args.requests:
+            self._sizes = record_sizes.RequestSizer(self._tok)
+        elif args.field and self._tok:
+            self._sizes = partial(record_sizes.of_fields, self._tok, args.field)
+        self._rows: list[dict[str, Any]] = []
+        self._distribution = Distribution()
+        self._estimates = 0
+        self._is_over = False
+        self._corpus = Corpus(args, "Counting", self._failed)
+        self._width = len(str(self._corpus.total_bytes or 10**6)) * self._corpus.is_several
+
+    def run(self) -> int:
+        self._corpus.read_each(self._count)
+        total = sum(row["tokens"] or 0 for row in self._rows)
+        if self._args.json:
+            self._print_json(total)
+        elif self._args.stats:
+            self._print_stats()
+        elif self._corpus.is_several:
+            print(f"{total:{self._width}} total")
+        for row in () if self._args.stats else self._rows:
+            self._check(row["file"], row["tokens"] or 0)
+        if self._estimates:
+            counts = self._distribution.sizes.total() or len(self._rows)
+            terminal.say(f"estimated, not exact: {self._estimates:,} of {counts:,} counts")
+        return 2 if self._corpus.has_errors else int(self._is_over)
+
+    def _failed(self, path: str, message: str) -> None:
+        self._rows.append({"file": path, "tokens": None, "error": message})
+
+    def _count(self, path: str, pieces: Iterator[str]) -> None:
+        args, row = self._args, dict[str, Any](file=path, tokens=0)
+
+        def complain(problem: str) -> None:
+            self._corpus.complain(path, problem)
+            row.setdefault("error", f"{inputs.display_name(path)}: {problem}")
+
+        if self._sizes:
+            for line, tokens, is_exact in self._sizes(pieces, complain):
+                row["tokens"] += tokens
+                self._distribution.sizes[tokens] += 1
+                self._estimates += not is_exact
+                if args.stats:
+                    self._check(path, tokens, line)
+        elif self._tok:
+            row["tokens"] = self._tok.count_stream(pieces)
+            self._estimates += not self._tok.exact
+        self._rows.append(row)
+        if not (args.json or args.stats):
+            label = f" {visible(path)}" if args.files else ""
+            self._corpus.progress.print(f"{row['tokens']:{self._width}}{label}")
+
+    def _check(self, path: str, tokens: int, line: int | None = None) -> None:
+        if self._args.max is None or tokens <= self._args.max:
+            return
+        if self._spool:
+            entry = json_text({"file": path, "line": line, "tokens": tokens})
+            self._spool.write(", " * self._is_over + entry)
         else:
-            yield path, True
+            where = inputs.display_name(path) + (f": line {line}" if line else "")
+            terminal.say(f"{where}: {tokens} tokens is over --max {self._args.max}")
+        self._is_over = True
 
+    def _print_json(self, total: int) -> None:
+        report = {"tokenizer": self._args.tokenizer, "files": self._rows, "total": total}
+        if self._estimates:
+            report["estimates"] = self._estimates
+        if self._args.stats:
+            report["stats"] = self._distribution.figures()
+        if self._spool is None:
+            print(json_text(report))
+            return
+        import shutil
 
-def _count(tok: TextTokenizer, pieces: Iterator[str], field: str | None) -> int:
-    if field is None:
-        return tok.count_stream(pieces)
-    batches = counting.batched(inputs.field_values(pieces, field), len, 1 << 22)
-    return sum(sum(tok.count_batch(batch)) for batch in batches)
+        print(json_text(report).removesuffix("}"), end=', "over": [')
+        self._spool.seek(0)
+        shutil.copyfileobj(self._spool, sys.stdout)
+        print("]}")
+
+    def _print_stats(self) -> None:
+        for name, figure in self._distribution.figures().items():
+            print(f"{name:8}{'-' if figure is None else format(figure, ','):>12}")
+        if sys.stdout.isatty():
+            print("", *self._distribution.histogram(), sep="\n")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 from collections.abc import Iterator
@@ -57,23 +56,3 @@ def pieces_of(
 def read(path: str, encoding: str | None, max_chars: int = MAX_WHOLE_CHARS) -> str:
     with open_text(path, encoding) as pieces:
         return files.joined(pieces, max_chars, display_name(path))
-
-
-def field_values(pieces: Iterator[str], field: str) -> Iterator[str]:
-    """One field of each record of JSON Lines. Blank lines are passed over, and null is empty."""
-    for number, line in enumerate(files.lines(pieces), 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line, parse_int=float)
-        except json.JSONDecodeError as error:
-            raise ValueError(
-                f"line {number} is not JSON: {error.msg} (column {error.colno})"
-            ) from error
-        except RecursionError:
-            raise ValueError(f"line {number} is nested too deeply") from None
-        if not isinstance(record, dict) or field not in record:
-            raise ValueError(f"line {number} has no field {field!r}")
-        if not isinstance(record[field], str | None):
-            raise ValueError(f"line {number}: the field {field!r} is not text")
-        yield record[field] or ""
