@@ -156,3 +156,8 @@ def test_chunk_lines_gain_only_the_keys_that_apply(cli, tmp_path):
     }
     run = cli("chunk", "-n", 50, "missing", "a.md", status=2)
     assert "missing: No such file" in run.err and "One." in run.out
+
+
+def test_indented_json_gets_one_message(cli):
+    run = cli("count", "--requests", stdin=json.dumps([RECORD], indent=2).encode(), status=2)
+    assert run.err.count("\n") == 1 and "one indented JSON value" in run.err

@@ -22,6 +22,8 @@ def records(pieces: Iterator[str], complain: Complain) -> Iterator[tuple[int, An
     for number, line in enumerate(files.lines(pieces), 1):
         if not line.strip():
             continue
+        if number == 1 and line.strip() in ("[", "{"):
+            raise ValueError("it is one indented JSON value, where JSON Lines has a record a line")
         try:
             yield number, _DECODER.decode(line)
         except json.JSONDecodeError as error:
