@@ -65,7 +65,10 @@ class ByteTokens(Tokens):
 
     def cut(self, index: int) -> Span:
         # Cuts usually fall near an end of their segment or near each other, so little is decoded.
-        near = min(self._landmarks, key=lambda landmark: abs(landmark - index))
+        near = 0
+        for landmark in self._landmarks:
+            if abs(landmark - index) < abs(near - index):
+                near = landmark
         between = self.ids[near:index] if near <= index else self.ids[index:near]
         whole, split = _measure(self._source.decode_bytes(between))
         end = self._landmarks[near] + (whole if near <= index else -whole - split)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from itertools import repeat
 from typing import Any
 
 from .._errors import BudgetError
 from .._support import checks, records
 from .._support.search import largest_fitting
 from .._text.meter import Meter
-from . import aiming
+from . import aiming, flat
 from .base import Job, Squeeze
 from .prompt import Draft, Prompt, Render
 from .rules import FieldFit, Fit, Rule
@@ -38,6 +41,8 @@ def fit(
 ) -> Fit:
     if records.members(obj) is None:
         raise checks.wrong_type("obj", "a dict, a dataclass, a Pydantic model or a NamedTuple", obj)
+    if order is None and rules is None and render is None and flat.applies(meter, obj, max_tokens):
+        return _flat_result(obj, flat.fitted(meter, list(obj.values()), max_tokens))
     entries = [] if order is None else list(checks.items(order, "truncate_order"))
     paths, tiers = aiming.paths_of(obj, entries, rules), None if order is None else len(entries)
     refusals: list[BudgetError] = []
@@ -55,6 +60,13 @@ def fit(
                 raise
             # The template reads a key that was given up, so that is no way to fit.
     raise min(refusals, key=lambda error: error.needed - error.available)
+
+
+def _flat_result(obj: Mapping[Any, str], found: flat.Flat) -> Fit:
+    shared = cache(FieldFit)  # They are frozen, and few differ.
+    are_cut = map(operator.ne, found.texts, obj.values())
+    fields = dict(zip(obj, map(shared, found.sizes, are_cut, repeat(0)), strict=True))
+    return Fit(dict(zip(obj, found.texts, strict=True)), None, found.tokens, fields)
 
 
 def _result(draft: Draft) -> Fit:
