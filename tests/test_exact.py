@@ -25,6 +25,12 @@ CODE_POINTS = [chr(code) for code in range(sys.maxunicode + 1) if not 0xD800 <= 
 PLAUSIBLE = [*CODE_POINTS[:0x20000], *CODE_POINTS[0x20000::97], *map(chr, range(0xE0000, 0xE01F0))]
 
 
+def test_a_large_unigram_is_accelerated_once_there_is_text_to_pay_for_it():
+    tok, count = TextTokenizer(zoo.pretrained(zoo.XLMR)), zoo.counter(zoo.XLMR)
+    assert tok.count(texts.SAMPLE) == count(texts.SAMPLE) and not tok._meter.engine.fast_path
+    assert tok.count(texts.PROSE) == count(texts.PROSE) and tok._meter.engine.fast_path
+
+
 @pytest.mark.parametrize("parse_special", [False, True])
 @pytest.mark.parametrize("name", zoo.EVERY)
 @given(text=texts.anything, ceiling=st.integers(0, 40))

@@ -2,6 +2,7 @@
 
 import gc
 import json
+from collections import Counter
 from functools import cache
 
 import tiktoken
@@ -50,7 +51,11 @@ def _sentencepiece(normalizer=None, splitter=None, added=(), *, across_words=Fal
     """Llama-2 style: trained on words, then run with no pre-tokenizer."""
     trained = Tokenizer(models.BPE())
     trained.pre_tokenizer = pre.Metaspace(split=not across_words)
-    trainer = trainers.BpeTrainer(vocab_size=2000, limit_alphabet=300, show_progress=False)
+    # Left to choose among equally rare characters, the trainer would differ from run to run.
+    common = [char for char, _ in Counter("".join(_CORPUS).replace(" ", "▁")).most_common(300)]
+    trainer = trainers.BpeTrainer(
+        vocab_size=2000, limit_alphabet=300, initial_alphabet=common, show_progress=False
+    )
     trained.train_from_iterator(_CORPUS, trainer)
     model = json.loads(trained.to_str())["model"]
     pieces = ["<unk>", "<s>", "</s>", *(_BYTES if fallback else ()), *model["vocab"]]
@@ -198,6 +203,8 @@ def subject(name, engine="auto", segment_chars=None, **options):
     else:
         shared = get_tokenizer(name, **options)
         tok = TextTokenizer._from_source(shared._source, shared._model, shared._options)
+    if getattr(tok._meter.engine, "_deferred", None):
+        tok.count(PROSE)  # Short texts too must then go through the accelerator.
     if segment_chars:
         tok._meter.segment_chars = segment_chars
     return tok

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from ..._errors import InputTooLargeError, TokenizerLoadError, missing_extra, summary
+from ..accelerator import Accelerator
 from ..base import TokenEngine, mend
 from ..tokens import ByteTokens, Tokens
-from .fast_path import make_fast_path
+from .fast_path import FastPath, make_fast_path
 from .pipeline import Pipeline, Spec
 
 if TYPE_CHECKING:
     from tokenizers import Encoding, Tokenizer
 
+# For XLM-R's 250,000 pieces the accelerator takes over a second and 130 MB to build, so it waits
+# until there has been enough text to suggest that it will pay.
+_LARGE_VOCABULARY = 100_000
+_CHARS_BEFORE_ACCELERATING = 200_000
 # The regex engine in tokenizers panics once it has backtracked over ten million characters.
 _MOST_BACKTRACKING = 9_900_000
 _HUGE_RUN = "|".join(f"(?<!{kind}){kind}{{{_MOST_BACKTRACKING}}}" for kind in (r"\s", "[A-Z]"))
@@ -50,23 +55,38 @@ class HuggingFaceEngine(TokenEngine):
         self.seams = pipeline.seams(normalizer.normalize_str if normalizer else str)
         self.max_token_chars = pipeline.max_token_chars(ByteLevel.alphabet())
         self.vocab_size = reference.get_vocab_size()
-        self.fast_path = None
-        if accelerate and (self.unknown_id is None or not pipeline.is_plain_bpe):
+        self.fast_path: FastPath | None = None
+        self._deferred: Callable[[], FastPath | None] | None = None
+        self._chars_read = 0
+        if accelerate and unigram and self.vocab_size > _LARGE_VOCABULARY:
+            self._deferred = lambda: make_fast_path(
+                Pipeline(json.loads(source), parse_special=parse_special), reference
+            )
+        elif accelerate and (self.unknown_id is None or not pipeline.is_plain_bpe):
             self.fast_path = make_fast_path(pipeline, reference)
         self._is_unigram = pipeline.model["type"] == "Unigram"
         self._byte_level = pipeline.is_byte_level
         self._backtracks = any("Regex" in step.get("pattern", ()) for step in pipeline.splitters)
 
+    def _accelerator_for(self, text: str) -> Accelerator | None:
+        if build := self._deferred:
+            self._chars_read += len(text)
+            if self._chars_read > _CHARS_BEFORE_ACCELERATING:
+                self._deferred = None  # Other threads go on with the reference meanwhile.
+                self.fast_path = build()
+        path = self.fast_path
+        return path.accelerator if path and path.takes(text) else None
+
     def count(self, text: str) -> int:
         text = mend(text)
-        if self.fast_path and self.fast_path.takes(text):
-            return self.fast_path.accelerator.count(text)
+        if fast := self._accelerator_for(text):
+            return fast.count(text)
         return len(self._encode(text, offsets=False))
 
     def count_without_gil(self, text: str) -> int:
         text = mend(text)
-        if self.fast_path and self.fast_path.takes(text):
-            return self.fast_path.accelerator.count_without_gil(text)
+        if fast := self._accelerator_for(text):
+            return fast.count_without_gil(text)
         return len(self._encode(text, offsets=False))
 
     def encode(self, text: str) -> Sequence[int]:
@@ -76,10 +96,9 @@ class HuggingFaceEngine(TokenEngine):
         return super().encode(text)
 
     def _tokenize(self, text: str) -> Tokens:
-        if not (self.fast_path and self.fast_path.takes(text)):
+        if (fast := self._accelerator_for(text)) is None:
             encoding = self._encode(text, offsets=True)
             return Tokens(encoding.ids, lambda: encoding.offsets)
-        fast = self.fast_path.accelerator
         ids = fast.encode(text)
         if self._byte_level and fast.decode_bytes(ids) == text.encode():
             return ByteTokens(ids, text, fast)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..._errors import TokenizerLoadError, UnknownTokenizerError, missing_extra, summary
-from ..._io import hub
+from ..._io import decoding, hub
 
 # transformers stands a huge number in for a limit that is not declared.
 _NO_LIMIT = 10**9
@@ -20,7 +20,8 @@ def read_file(path: str) -> str:
     try:
         with open(path, "rb") as file:
             data = file.read()
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        codec, bom_bytes = decoding.declared(data)
+        return data[bom_bytes:].decode(codec)
     except OSError as error:
         raise TokenizerLoadError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
