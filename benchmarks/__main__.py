@@ -19,7 +19,7 @@ if sys.argv[1:2] == ["accuracy"]:
         raise SystemExit("usage: python -m benchmarks accuracy FOLDER")
     raise SystemExit(accuracy(Path(sys.argv[2])))
 
-from . import budgets, counting, generation, processes, structure
+from . import agents, budgets, counting, generation, processes, structure
 
 SUITES = {
     suite.__name__: suite
@@ -31,7 +31,9 @@ SUITES = {
         budgets.chunking,
         structure.structure,
         budgets.structures,
+        agents.agents,
         processes.start_up,
+        processes.loading,
         processes.large_file,
         processes.training,
         generation.generation,

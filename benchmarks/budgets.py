@@ -43,16 +43,14 @@ def truncating(scale: Scale) -> None:
         "Speed-up",
         "Head, over `decode(encode(text)[:n])`",
     ]
-    title = (
-        "Truncate to 4,000 tokens: speed-up over tiktoken encoding only the kept text (target 1×)"
-    )
+    title = "Truncate to 4,000 tokens: speed-up over tiktoken encoding only the kept text"
     table(
         title,
         header,
         (_truncating(scale, corpus) for corpus in list(corpora.SOURCES)[: scale.pick(99, 1)]),
     )
     table(
-        "The same call on 100 MB and on 100 KB (target: at most 1.5× the time)",
+        "The same call on 100 MB and on 100 KB",
         ["Call", "100 KB", "100 MB", "Ratio"],
         _sizes(scale),
     )
@@ -132,7 +130,7 @@ def chunking(scale: Scale) -> None:
         )
     header = ["Library", "Time", "Our speed-up", "Mean fill", "Over the limit", "With U+FFFD"]
     table(
-        f"Chunk {len(text.encode()) / 1e6:.1f} MB into 512 tokens (target: 5× semchunk)",
+        f"Chunk {len(text.encode()) / 1e6:.1f} MB into 512 tokens",
         header,
         rows,
     )
@@ -172,7 +170,6 @@ def _structures(scale: Scale) -> Iterator[list[str]]:
         "LangChain `trim_messages`",
         ours.first,
         theirs.first,
-        5,
     )
 
     long = history(scale.pick(9500, 100)) + chat

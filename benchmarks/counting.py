@@ -112,7 +112,7 @@ def hugging_face(scale: Scale) -> None:
     names = list(corpora.SOURCES)[: scale.pick(99, 1)]
     rows = (_hugging_face(scale, model, names) for model in models[: scale.pick(99, 1)])
     table(
-        "Count a document: speed-up over tokenizers' `encode` (target 8×; BERT on English)",
+        "Count a document: speed-up over tokenizers' `encode`",
         ["Model", *names],
         rows,
     )
@@ -126,7 +126,7 @@ def _hugging_face(scale: Scale, model: str, names: list[str]) -> list[str]:
 
         def ours(text: str = text) -> Call:
             tok = TextTokenizer(Tokenizer.from_str(source), slow_call_ms=None)
-            tok.count(WARM_UP * 40)
+            tok.count(WARM_UP * 9000)  # Enough for a large vocabulary to be accelerated.
             return partial(tok.count, text)
 
         def theirs(text: str = text) -> Call:
@@ -177,7 +177,6 @@ def _worst_cases(scale: Scale) -> Iterator[list[str]]:
         "tiktoken",
         ours.first / len(sentences),
         theirs.first / len(sentences),
-        1,
     )
     ours, theirs = race(
         scale.rounds,

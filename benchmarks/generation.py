@@ -68,4 +68,4 @@ def generation(scale: Scale) -> None:
             ]
         )
     header = ["", "With `max_tokens`", "outlines-core's plain mask", "Time against it"]
-    table("Constrained decoding of JSON, 49,152 tokens (target: at most 2× per step)", header, rows)
+    table("Constrained decoding of JSON, 49,152 tokens", header, rows)

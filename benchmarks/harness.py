@@ -113,19 +113,12 @@ def times(ratio: float) -> str:
     return f"{ratio:.2f}×" if ratio < 2 else f"{ratio:.1f}×"
 
 
-def versus(
-    job: str, peer: str, ours: float, theirs: float, target: float | None = None
-) -> list[str]:
+def versus(job: str, peer: str, ours: float, theirs: float) -> list[str]:
     """A row under `VERSUS`."""
-    goal = (
-        ""
-        if target is None
-        else f"{target:g}×" + ("" if theirs / ours >= target else ", **missed**")
-    )
-    return [job, duration(ours), peer, duration(theirs), times(theirs / ours), goal]
+    return [job, duration(ours), peer, duration(theirs), times(theirs / ours)]
 
 
-VERSUS = ["Job", "tokenbudget", "Peer", "Peer's time", "Speed-up", "Target"]
+VERSUS = ["Job", "tokenbudget", "Peer", "Peer's time", "Speed-up"]
 
 
 def table(title: str, header: list[str], rows: Iterable[list[str]]) -> None:

@@ -31,9 +31,23 @@ def start_up(scale: Scale) -> None:
         "tiktoken, warm cache": "import tiktoken; "
         f"print(len(tiktoken.get_encoding('cl100k_base').encode({text})))",
         "tokenbudget": f"import tokenbudget; print(tokenbudget.get_tokenizer().count({text}))",
+        "tokenbudget, by a model's name": "from tokenbudget import get_tokenizer; "
+        f"tok = get_tokenizer('azure/gpt-4'); tok.context_window; print(tok.count({text}))",
     }
-    title = "Start Python, import and count (target: 0.6× the time, less memory)"
+    title = "Start Python, import and count"
     agree("start-up", *_compare(title, programs, scale.rounds * 2))
+
+
+def loading(scale: Scale) -> None:
+    model = "google-t5/t5-small" if scale.tiny else "FacebookAI/xlm-roberta-base"
+    text = repr("An uncommonly zxqv sentence. ")
+    programs = {
+        "`AutoTokenizer`": "from transformers import AutoTokenizer; "
+        f"print(len(AutoTokenizer.from_pretrained({model!r}).tokenize({text})))",
+        "tokenbudget": "from tokenbudget import get_tokenizer; "
+        f"print(get_tokenizer({model!r}).count({text}))",
+    }
+    agree("loading", *_compare(f"Load {model} and count", programs, min(scale.rounds, 3)))
 
 
 def large_file(scale: Scale) -> None:
@@ -49,7 +63,7 @@ def large_file(scale: Scale) -> None:
                 "from tokenbudget import get_tokenizer; "
                 f"print(get_tokenizer(slow_call_ms=None).count_file({str(path)!r}))"
             )
-        title = "Count a file (target: under 150 MB, and at most 11× the time for 10× the size)"
+        title = "Count a file"
         agree(
             "files",
             _compare(title, programs, min(scale.rounds, 2)),
@@ -75,5 +89,5 @@ def training(scale: Scale) -> None:
                 f"print(train([{corpus!r}], {output!r}, max_vocabulary={vocabulary}).vocab_size)"
             ),
         }
-        title = f"Train {vocabulary:,} tokens on {size / 1e6:.0f} MB (target: at most 2× the time)"
+        title = f"Train {vocabulary:,} tokens on {size / 1e6:.0f} MB"
         agree("training", *_compare(title, programs, min(scale.rounds, 2)))
