@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given
@@ -122,3 +123,15 @@ def test_mistakes(cli, tmp_path, args, cause):
     (tmp_path / "text").write_text("some text")
     assert cause in cli("train", *args, status=2).err
     assert (tmp_path / "text").read_text() == "some text" and len([*tmp_path.iterdir()]) == 2
+
+
+def test_runs_with_one_output_take_turns_and_clear_up_after_killed_ones(trained, tmp_path):
+    output, killed = tmp_path / "tokenizer.json", "0" * 32
+    (tmp_path / "tokenizer.json.cache").mkdir()
+    for name in (".tokenizer.json", "tokenizer.json.cache/.chunk-000009.json"):
+        (tmp_path / f"{name}.{killed}.tmp").touch()
+    with ThreadPoolExecutor(3) as pool:
+        corpus = [trained[0] / "corpus.txt"]
+        reports = list(pool.map(lambda _: train(corpus, output, **OPTIONS), range(3)))
+    assert {(report.vocab_size, report.chunks) for report in reports} == {(1000, trained[1].chunks)}
+    assert list(tmp_path.iterdir()) == [output]

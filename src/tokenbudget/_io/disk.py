@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import shutil
 import uuid
@@ -27,14 +28,21 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def remove_drafts(folder: Path, pattern: str) -> None:
+    """Those of the files that match. The caller holds their lock, so none is being written."""
+    for draft in folder.glob(f".{pattern}.{'[0-9a-f]' * 32}.tmp"):
+        draft.unlink(missing_ok=True)
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Lets one process or thread at a time work on a path."""
+    """Lets one process or thread at a time work on a path, and clears up after killed writes."""
     from filelock import FileLock
 
     target = path.resolve()
     with FileLock(lock := target.with_name(f".{target.name}.lock")):
         try:
+            remove_drafts(target.parent, glob.escape(target.name))
             yield
         finally:
             # A waiter that then gets the removed file notices, and tries again. Windows refuses,

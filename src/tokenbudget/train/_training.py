@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._io.decoding import check_encoding
-from .._io.disk import write_atomically
+from .._io.disk import locked, write_atomically
 from .._loading import get_tokenizer
 from .._support import checks
 from .._tokenizer import TextTokenizer
 from ._corpus import Corpus
-from ._word_counts import WordCounter
+from ._word_counts import counter_in
 
 PathLike = str | os.PathLike[str]
 
@@ -61,7 +61,8 @@ def train(
 
     `max_iterations` caps the merges, and a pair seen under `merge_threshold` times is not merged.
     `chunk_size` is in characters. `progress` gets the bytes read and their total. With no
-    `cache_dir`, the cache lies beside the output until the run succeeds.
+    `cache_dir`, the cache lies beside the output until the run succeeds. Runs that share an output
+    or a cache take turns.
     """
     from . import _bpe
 
@@ -78,16 +79,14 @@ def train(
         paths, specials, check_encoding(encoding), checks.function(progress, "progress")
     )
     folder = output.with_name(f"{output.name}.cache") if cache_dir is None else Path(cache_dir)
-    words = WordCounter(folder)
-    for chunk in corpus.chunks(chunk_size):
-        words.add(chunk)
-    if not words.totals:
-        raise ValueError("The input files have no text to train on.")
-    show = progress is not None and sys.stderr.isatty()
-    tokenizer = _bpe.learn(words.totals, merges, merge_threshold, specials, progress=show)
-    write_atomically(output, tokenizer.to_str(pretty=True).encode())
-    if cache_dir is None:
-        words.remove_cache()
+    with locked(output), counter_in(folder, keep=cache_dir is not None) as words:
+        for chunk in corpus.chunks(chunk_size):
+            words.add(chunk)
+        if not words.totals:
+            raise ValueError("The input files have no text to train on.")
+        show = progress is not None and sys.stderr.isatty()
+        tokenizer = _bpe.learn(words.totals, merges, merge_threshold, specials, progress=show)
+        write_atomically(output, tokenizer.to_str(pretty=True).encode())
     return TrainingReport(
         tokenizer.get_vocab_size(),
         sum(map(len, corpus.held_out)),

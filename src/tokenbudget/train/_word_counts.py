@@ -5,12 +5,14 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import regex
 
 from .._engines import patterns
-from .._io.disk import write_atomically
+from .._io.disk import locked, remove_drafts, write_atomically
 from .._support import log
 
 PATTERN = patterns.LLAMA3
@@ -18,6 +20,7 @@ FORMAT = 1
 
 # The trainer's time grows with the square of a word's length.
 _LONGEST_WORD = 256
+_CHUNKS = "chunk-*.json"
 
 
 class WordCounter:
@@ -38,7 +41,6 @@ class WordCounter:
             for text in texts:
                 counts.update(self._words.findall(text))
             record = {"format": FORMAT, "key": key, "words": counts}
-            self._folder.mkdir(parents=True, exist_ok=True)
             write_atomically(path, json.dumps(record, separators=(",", ":")).encode())
         else:
             self.resumed += 1
@@ -70,9 +72,18 @@ class WordCounter:
             )
         return None
 
-    def remove_cache(self) -> None:
-        for pattern in ("chunk-*.json", ".chunk-*.tmp"):
-            for path in self._folder.glob(pattern):
+
+@contextmanager
+def counter_in(folder: Path, *, keep: bool) -> Iterator[WordCounter]:
+    """One run at a time has a cache. Unless it is to `keep`, it goes once the run has succeeded."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with locked(folder / "chunks"):
+            remove_drafts(folder, _CHUNKS)
+            yield WordCounter(folder)
+            for path in () if keep else folder.glob(_CHUNKS):
                 path.unlink()
-        if not any(self._folder.iterdir()):
-            self._folder.rmdir()
+    finally:
+        if not keep:
+            with suppress(OSError):  # It holds chunks to resume from, or someone's own files.
+                folder.rmdir()
