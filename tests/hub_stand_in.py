@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+import socket
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -28,7 +29,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(200, {"id": "acme/thing", "sha": hub.commit})
         revision, name = re.search(r"/resolve/([^/]+)/(.+)", self.path).groups()
         if hub.failing:
-            return self.reply(500)
+            return self.reply(500, retry_after=0)
+        if hub.hiccups:
+            return self.reply(hub.hiccups.pop(), retry_after=0)
         if revision not in ("main", hub.commit):
             return self.reply(404, x_error_code="RevisionNotFound")
         if name not in hub.files:
@@ -56,6 +59,7 @@ def serving(files):
     """One repository, acme/thing."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as hub:
         hub.files, hub.commit, hub.bytes_sent, hub.failing = files, "a" * 40, 0, False
+        hub.hiccups = []
         hub.url = f"http://127.0.0.1:{hub.server_port}"
         hub.environment = {
             "HF_ENDPOINT": hub.url,
@@ -67,3 +71,10 @@ def serving(files):
             yield hub
         finally:
             hub.shutdown()
+
+
+@contextmanager
+def stalled():
+    """The environment for a Hub that takes connections, and never answers."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        yield {"HF_ENDPOINT": f"http://127.0.0.1:{server.getsockname()[1]}"}

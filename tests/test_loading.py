@@ -27,7 +27,7 @@ from tokenbudget import (
 )
 from tokenbudget._engines import sources
 
-from . import texts, zoo
+from . import hub_stand_in, texts, zoo
 
 
 @pytest.mark.parametrize(
@@ -324,3 +324,12 @@ def test_a_slow_call_warns_once_without_the_text(caplog):
     caplog.clear()
     get_tokenizer(slow_call_ms=None).count(texts.PROSE)
     assert not caplog.records
+
+
+def test_a_stalled_hub_is_waited_for_only_so_long(cli):
+    zoo.pretrained(zoo.T5)
+    with hub_stand_in.stalled() as stalled:
+        stalled["HF_HUB_ETAG_TIMEOUT"] = "1"
+        assert "Did you mean 'gpt-4o'" in cli("count", "-t", "gpt4o", status=2, **stalled).err
+        assert "Cannot download" in cli("count", "-t", "nobody/else", status=2, **stalled).err
+        assert cli("count", "-t", zoo.T5, stdin=b"Hello", **stalled).out == "1\n"

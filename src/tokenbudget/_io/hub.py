@@ -7,8 +7,17 @@ from contextlib import contextmanager
 from typing import Any
 
 from .._errors import TokenBudgetError, missing_extra, summary
+from .._support.deadline import within
 
-_TIMEOUT_SECONDS = 30
+# A busy Hub is asked again after 1, 2 and 4 seconds, or when it says. An absent one is not.
+_PATIENCE = {
+    "timeout": 30,
+    "max_retries": 3,
+    "retry_on_status_codes": (429, 500, 502, 503, 504),
+    "retry_on_exceptions": (),
+}
+# A name with no owner is more often a typo than a model, so it gets no longer than this.
+_TYPO_SECONDS = 5
 NO_REPOSITORY = "there is no such repository; for a private one, set HF_TOKEN"
 # By class name, so that nothing is imported to explain an error. A gated one is also "not found".
 _REFUSALS = {
@@ -31,6 +40,30 @@ def refusal(error: BaseException) -> str | None:
     """Why the Hub said no, if it did."""
     found = {type(cause).__name__ for cause in causes(error)}
     return next((reason for name, reason in _REFUSALS.items() if name in found), None)
+
+
+def unreachable(name: str, revision: str | None) -> Exception | None:
+    """Why the Hub gives no answer, if it gives none within `HF_HUB_ETAG_TIMEOUT`.
+
+    Left to find out, transformers would retry each of several files for most of a minute.
+    """
+    from huggingface_hub import constants, get_session, hf_hub_url
+
+    seconds = constants.HF_HUB_ETAG_TIMEOUT
+    seconds = seconds if "/" in name else min(seconds, _TYPO_SECONDS)
+    try:
+        url = hf_hub_url(name, "tokenizer_config.json", revision=revision)
+        within(seconds, lambda: get_session().head(url, timeout=seconds, follow_redirects=False))
+    except Exception as error:  # The client raises its HTTP library's errors too.
+        return None if refusal(error) else error
+    return None
+
+
+def is_cached(name: str, revision: str | None) -> bool:
+    from huggingface_hub import try_to_load_from_cache
+
+    files = ("tokenizer_config.json", "tokenizer.json", "config.json")
+    return any(isinstance(try_to_load_from_cache(name, f, revision=revision), str) for f in files)
 
 
 class HubError(TokenBudgetError, OSError):
@@ -68,8 +101,8 @@ class Repository:
                 **self._where, filename=file, revision=commit or self._revision
             )
             headers = utils.build_hf_headers() | {"range": f"bytes=0-{size - 1}"}
-            with self._hub.get_session().stream(
-                "GET", url, headers=headers, timeout=_TIMEOUT_SECONDS, follow_redirects=True
+            with utils.http_stream_backoff(
+                "GET", url, headers=headers, follow_redirects=True, **_PATIENCE
             ) as response:
                 code = response.headers.get("x-error-code", "EntryNotFound")
                 if response.status_code == 404 and code == "EntryNotFound":

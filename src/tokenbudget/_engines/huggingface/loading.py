@@ -31,11 +31,16 @@ def read_file(path: str) -> str:
 def load_pretrained(name: str, revision: str | None) -> Any:
     """What `AutoTokenizer` loads for a folder or Hub id, with remote code never run."""
     try:
+        silence = None if os.path.isdir(name) else hub.unreachable(name, revision)
+        if silence and not hub.is_cached(name, revision):
+            raise _not_downloaded(name, silence) from silence
         from transformers import AutoTokenizer
     except ImportError as error:
         raise missing_extra("hf", f"Loading {name!r} from Hugging Face") from error
     try:
-        loaded = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
+        loaded = AutoTokenizer.from_pretrained(
+            name, revision=revision, trust_remote_code=False, local_files_only=bool(silence)
+        )
     except Exception as error:
         raise _explain(name, error) from error
     if len(loaded) <= len(loaded.added_tokens_decoder) + 1:
@@ -51,7 +56,10 @@ def declared_window(pretrained: Any, revision: str | None) -> int | None:
     config = {}
     if name := pretrained.name_or_path:
         with suppress(OSError, ValueError):  # Most models have no such file.
-            path = cached_file(name, "sentence_bert_config.json", revision=revision)
+            is_local = os.path.isdir(name) or bool(hub.unreachable(name, revision))
+            path = cached_file(
+                name, "sentence_bert_config.json", revision=revision, local_files_only=is_local
+            )
             config = json.loads(Path(path or "").read_bytes())
     limit = config.get("max_seq_length") or pretrained.model_max_length
     return int(limit) if limit < _NO_LIMIT else None
@@ -80,9 +88,13 @@ def _explain(name: str, error: BaseException) -> TokenizerLoadError:
         return TokenizerLoadError(f"Cannot load a tokenizer from {name}: {summary(error)}")
     refusal, causes = hub.refusal(error), hub.causes(error)
     if not refusal and {type(cause).__name__ for cause in causes} & _UNREACHABLE:
-        return TokenizerLoadError(
-            f"Cannot download {name!r} from the Hugging Face Hub, and it is not cached: "
-            f"{summary(causes[-1])}"
-        )
+        return _not_downloaded(name, causes[-1])
     kind = UnknownTokenizerError if refusal == hub.NO_REPOSITORY else TokenizerLoadError
     return kind(f"Cannot load {name!r} from the Hugging Face Hub: {refusal or summary(error)}")
+
+
+def _not_downloaded(name: str, cause: BaseException) -> TokenizerLoadError:
+    return TokenizerLoadError(
+        f"Cannot download {name!r} from the Hugging Face Hub, and it is not cached: "
+        f"{summary(cause)}"
+    )
