@@ -3,8 +3,9 @@ import json
 import numpy as np
 import pytest
 from safetensors.numpy import save
+from transformers import AutoConfig
 
-from tokenbudget.model import Tensor, inspect_model
+from tokenbudget.model import Tensor, _config, inspect_model
 
 from . import hub_stand_in, zoo
 
@@ -123,3 +124,30 @@ def test_only_headers_come_over_the_network(cli):
             in cli("model", "acme/thing", "--revision", "v9", status=2, **hub.environment).err
         )
         assert "no such repository" in cli("model", "acme/other", status=2, **hub.environment).err
+
+
+def test_a_busy_hub_is_asked_again(cli):
+    with hub_stand_in.serving(SHARDED) as hub:
+        hub.hiccups = [429, 503]
+        assert "4,096 tokens" in cli("model", "acme/thing", **hub.environment).out
+        assert not hub.hiccups
+
+
+@pytest.mark.parametrize("kind", _config._DEFAULT_WINDOWS)
+def test_a_nested_config_has_transformers_default_window(folder, kind):
+    config = {"model_type": "gemma3", "text_config": {"model_type": kind}}
+    (folder / "config.json").write_text(json.dumps(config))
+    expected = AutoConfig.for_model(kind).max_position_embeddings
+    assert inspect_model(folder).context_window == expected
+
+
+def test_an_embedders_window_is_what_it_reads():
+    assert inspect_model(zoo.MINILM).context_window == 256
+
+
+def test_a_hosted_models_limits_need_no_network(cli):
+    shown = cli("model", "claude-sonnet-4-5", HF_HUB_OFFLINE="1").out
+    assert "200,000 tokens" in shown and "64,000 tokens" in shown and "an estimate" in shown
+    report = json.loads(cli("model", "azure/gpt-5", "--json", HF_HUB_OFFLINE="1").out)
+    assert (report["context_window"], report["max_input_tokens"]) == (400_000, 272_000)
+    assert "needs weights" in cli("model", "gpt-4o", "--memory", "1GB", status=2).err

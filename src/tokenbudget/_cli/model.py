@@ -1,12 +1,19 @@
-"""Show a model's context window, size and KV cache, without downloading its weights."""
+"""Show a model's context window, size and KV cache, without downloading its weights.
+
+For a hosted model, such as claude-sonnet-4-5, it shows the limits in the catalogue.
+"""
 
 from __future__ import annotations
 
 import argparse
+import os
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._support.escaping import json_text, visible
+
+if TYPE_CHECKING:
+    from .._catalogue.models import Model
 
 
 def _memory(text: str) -> int:
@@ -19,7 +26,9 @@ def _memory(text: str) -> int:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "model", metavar="MODEL", help="a Hub id, a folder, a .safetensors file or its index"
+        "model",
+        metavar="MODEL",
+        help="a model's name, a Hub id, a folder, a .safetensors file or its index",
     )
     parser.add_argument("--revision", help="a branch, tag or commit on the Hub")
     parser.add_argument(
@@ -32,6 +41,42 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from .._catalogue import models
+
+    model = None if os.path.exists(args.model) or args.revision else models.find(args.model)
+    # These are a gateway's spelling, but also the Hub ids of the weights.
+    if model and not args.model.lower().startswith("openai/gpt-oss"):
+        _show_limits(args, model)
+    else:
+        _show_weights(args)
+    return 0
+
+
+def _print(lines: dict[str, str]) -> None:
+    for label, value in lines.items():
+        print(f"{label:16}{visible(value)}")
+
+
+def _show_limits(args: argparse.Namespace, model: Model) -> None:
+    if args.memory is not None:
+        raise ValueError(f"--memory needs weights, so give a Hub id or a folder, not {args.model}")
+    limits = model.limits
+    if args.json:
+        counting = {"tokenizer": model.vocabulary, "exact": model.is_published}
+        print(json_text({"model": args.model} | limits._asdict() | counting, indent=2))
+        return
+    unknown = "unknown: " + ("the server sets it" if model.is_ollama else "not in the catalogue")
+    figures = {"Context window": limits.context_window, "Output limit": limits.max_output_tokens}
+    if limits.max_input_tokens:
+        figures["Input limit"] = limits.max_input_tokens
+    lines = {
+        label: f"{tokens:,} tokens" if tokens else unknown for label, tokens in figures.items()
+    }
+    accuracy = "exact" if model.is_published else "an estimate"
+    _print(lines | {"Tokenizer": f"{model.vocabulary}, {accuracy}"})
+
+
+def _show_weights(args: argparse.Namespace) -> None:
     from ..model import inspect_model
 
     info = inspect_model(args.model, revision=args.revision)
@@ -44,7 +89,7 @@ def run(args: argparse.Namespace) -> int:
         }
     if args.json:
         print(json_text(figures, indent=2))
-        return 0
+        return
 
     def figure(name: str, unit: str) -> str:
         if figures[name] is None:
@@ -59,6 +104,4 @@ def run(args: argparse.Namespace) -> int:
     }
     if args.memory is not None:
         lines["Memory holds"] = figure("tokens_in_memory", "tokens beside the weights")
-    for label, value in lines.items():
-        print(f"{label:16}{visible(value)}")
-    return 0
+    _print(lines)

@@ -10,6 +10,11 @@ _WINDOW_KEYS = (
     "max_position_embeddings", "n_positions", "max_seq_len", "max_sequence_length",
     "seq_length", "n_ctx", "max_target_positions",
 )  # fmt: skip
+# transformers leaves a value out of a nested config where it is its class's default.
+_DEFAULT_WINDOWS = {
+    "gemma": 8192, "gemma2": 8192, "gemma3_text": 131_072, "gemma3n_text": 32_768,
+    "llama": 2048, "mistral": 131_072, "qwen2": 32_768,
+}  # fmt: skip
 # These number their positions from just after the padding index.
 _OFFSET_POSITIONS = frozenset(
     "camembert data2vec-text ibert layoutlmv3 lilt longformer luke markuplm mpnet roberta "
@@ -54,9 +59,13 @@ def _need(config: Config, *keys: str) -> int:
     return value
 
 
-def context_window(config: Config | None) -> int:
-    config = _text_model(config)
-    window = _need(config, *_WINDOW_KEYS)
+def context_window(config: Config | None, embedder: Config | None) -> int:
+    """`embedder` is sentence-transformers' config, past whose limit it drops text unseen."""
+    if limit := _find(embedder or {}, "max_seq_length"):
+        return limit
+    is_nested, config = _text_model(config) is not config, _text_model(config)
+    default = _DEFAULT_WINDOWS.get(str(config.get("model_type"))) if is_nested else None
+    window = _find(config, *_WINDOW_KEYS) or default or _need(config, *_WINDOW_KEYS)
     if str(config.get("model_type")) in _OFFSET_POSITIONS:
         padding = config.get("pad_token_id")
         return window - (padding if type(padding) is int else 1) - 1

@@ -47,7 +47,7 @@ def inspect_model(model: str | os.PathLike[str], *, revision: str | None = None)
     if tensors is None:
         at = f" at revision {revision}" if revision else ""
         raise ValueError(f"{model} has no safetensors weights{at}: no {SINGLE} and no {INDEX}.")
-    config = read_json(read, "config.json")
+    config, embedder = read_json(read, "config.json"), read_json(read, "sentence_bert_config.json")
     parameters: Counter[str] = Counter()
     for tensor in tensors.values():
         parameters[tensor.dtype] += math.prod(tensor.shape)
@@ -61,7 +61,7 @@ def inspect_model(model: str | os.PathLike[str], *, revision: str | None = None)
             return None
 
     return ModelInfo(
-        derived("context_window", lambda: _config.context_window(config)),
+        derived("context_window", lambda: _config.context_window(config, embedder)),
         dict(parameters.most_common()),
         sum(tensor.nbytes for tensor in tensors.values()),
         derived("kv_bytes_per_token", lambda: _config.kv_bytes_per_token(config, parameters)),
