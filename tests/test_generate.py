@@ -4,6 +4,7 @@ import datetime
 import json
 import re
 import uuid
+from decimal import Decimal
 from functools import cache
 from typing import Literal
 
@@ -12,7 +13,24 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pydantic import BaseModel, Field
+from pydantic import (
+    UUID1,
+    UUID4,
+    AnyUrl,
+    AwareDatetime,
+    BaseModel,
+    Field,
+    FileUrl,
+    FutureDatetime,
+    HttpUrl,
+    Json,
+    NaiveDatetime,
+    PastDate,
+    PositiveInt,
+    condecimal,
+    conint,
+    create_model,
+)
 from transformers import PreTrainedTokenizerFast
 
 from tokenbudget import BudgetError, TextTokenizer, get_tokenizer
@@ -357,3 +375,56 @@ def test_a_real_model_finishes_only_with_a_budget():
     assert set(run(yes_or_no, num_beams=4)) <= {"yes", "no"}
     scores = torch.zeros(len(tokenizer), dtype=torch.bfloat16)
     assert budgeted([], scores).dtype == torch.bfloat16
+
+
+def model_of(annotation):
+    return create_model("Model", value=(annotation, ...))
+
+
+@pytest.mark.parametrize(
+    "annotation",
+    [
+        Decimal,
+        condecimal(max_digits=5, decimal_places=2),
+        condecimal(gt=0, decimal_places=2),
+        condecimal(ge=0, max_digits=3),
+        condecimal(max_digits=2, decimal_places=2),
+        condecimal(gt=-3, le=7),
+        dict[int, str],
+        dict[int, dict[int, conint(ge=1, le=5)]],
+        dict[str, int],
+        HttpUrl,
+        AnyUrl,
+        UUID1,
+        UUID4,
+        NaiveDatetime,
+        AwareDatetime,
+    ],
+    ids=str,
+)
+def test_a_pydantic_model_accepts_every_output(annotation):
+    model, tokenizer, rng = model_of(annotation), wrapped("qwen"), np.random.default_rng(0)
+    processor = JSONLogitsProcessor(model, tokenizer, max_tokens=70)
+    outputs = {sample(processor, tokenizer, 70, rng) for _ in range(20)}
+    assert len([*map(model.model_validate_json, outputs)]) > 3
+
+
+@pytest.mark.parametrize(
+    "annotation",
+    [
+        condecimal(multiple_of=2),
+        condecimal(le=9, decimal_places=1),
+        dict[float, str],
+        dict[bool, str],
+        dict[PositiveInt, str],
+        FileUrl,
+        PastDate,
+        FutureDatetime,
+        complex,
+        Json,
+    ],
+    ids=str,
+)
+def test_what_only_pydantic_would_check_is_refused_by_name(annotation):
+    with pytest.raises(ValueError, match=r"#/properties/value: .* can't be enforced"):
+        JSONLogitsProcessor(model_of(annotation), wrapped("qwen"))

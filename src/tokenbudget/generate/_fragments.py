@@ -12,16 +12,25 @@ _DATE = (
     "|[1-9][0-9](?:0[48]|[2468][048]|[13579][26])-02-29"
 )
 _CLOCK = "(?:[01][0-9]|2[0-3]):[0-5][0-9]"
-_TIME = rf"{_CLOCK}:[0-5][0-9](?:\.[0-9]{{1,6}})?(?:Z|[+-]{_CLOCK})"
+_LOCAL_TIME = rf"{_CLOCK}:[0-5][0-9](?:\.[0-9]{{1,6}})?"
+_TIME = f"{_LOCAL_TIME}(?:Z|[+-]{_CLOCK})"
 _HOST = r"(?:[a-z0-9]+(?:-[a-z0-9]+)*\.)+[a-z]{2,}"
+_PATH = "[A-Za-z0-9._~/?=&+-]"
+_UUID = "[0-9a-f]{8}-[0-9a-f]{4}-%s[0-9a-f]{3}-%s[0-9a-f]{3}-[0-9a-f]{12}"
+LOCAL_DATE_TIME = f"(?:{_DATE})T{_LOCAL_TIME}"
 FORMATS = {
     "date": _DATE,
     "time": _TIME,
     "date-time": f"(?:{_DATE})T{_TIME}",
-    "uuid": "[0-9a-f]{8}-(?:[0-9a-f]{4}-){3}[0-9a-f]{12}",
+    "uuid": _UUID % ("[0-9a-f]", "[0-9a-f]"),
+    **{f"uuid{version}": _UUID % (version, "[89ab]") for version in "1345678"},
     "email": rf"[A-Za-z0-9_+-]+(?:\.[A-Za-z0-9_+-]+)*@{_HOST}",
-    "uri": f"https?://{_HOST}(?:/[A-Za-z0-9._~/?=&+-]*)?",
+    "uri": f"https?://{_HOST}(?:/{_PATH}*)?",
 }
+#: For a URI with length limits, which must allow all from the first figure to the second. Each
+#: character of a bound costs a state, so it is far shorter than the usual limit of 2,083.
+SHORT_URI = rf"https?://(?:[a-z0-9]{{1,20}}\.){{1,3}}[a-z]{{2,8}}(?:/{_PATH}{{0,80}})?"
+SHORT_URI_CHARS = 11, 160
 
 _ESCAPE = r"\\(?:[pPxu]\{[^}]*\}|[pP].|x..|u....|.)"
 _TOKEN = re.compile(rf"(?s)\[\^?\]?(?:\[:\w+:\]|{_ESCAPE}|[^\]\\])*\]|{_ESCAPE}|\(\?[:a-zA-Z<]*|.")

@@ -8,13 +8,16 @@ from .._errors import TokenBudgetError
 
 Schema = dict[str, Any]
 
+#: Keywords of our own, for what a Pydantic model checks and JSON Schema doesn't say.
+KEY_PATTERN, REFUSAL = "x-tokenbudget-keys", "x-tokenbudget-refusal"
+
 _UNSUPPORTED = frozenset(
     "not if then else contains minContains maxContains multipleOf patternProperties propertyNames "
     "dependencies dependentRequired dependentSchemas minProperties maxProperties uniqueItems "
     "unevaluatedItems unevaluatedProperties $dynamicRef $recursiveRef".split()
 )
 KEYWORDS = {
-    "object": ("properties", "required", "additionalProperties"),
+    "object": ("properties", "required", "additionalProperties", KEY_PATTERN),
     "array": ("items", "prefixItems", "minItems", "maxItems"),
     "string": ("minLength", "maxLength", "pattern", "format"),
     "number": ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
@@ -46,6 +49,8 @@ def meaningful(schema: Any, path: str) -> Schema:
         return {}
     if not isinstance(schema, dict):
         raise SchemaError(path, f"a schema must be an object, not {type(schema).__name__}")
+    if REFUSAL in schema:
+        raise SchemaError(path, f"{schema[REFUSAL]} can't be enforced")
     kept = {key: value for key, value in schema.items() if key in _MEANINGFUL}
     if kept.get("uniqueItems") is False:
         del kept["uniqueItems"]

@@ -21,6 +21,7 @@ from .._json.references import resolve
 from .._support.checks import wrong_type
 from . import _fragments
 from ._keywords import (
+    KEY_PATTERN,
     KEYWORDS,
     Schema,
     SchemaError,
@@ -50,23 +51,25 @@ _ANYTHING = {
 def to_regex(schema: Any, whitespace_pattern: str | None) -> str:
     if whitespace_pattern is not None:
         whitespace_pattern = f"(?:{_fragments.only_whitespace(whitespace_pattern)})"
-    reducer = _Reducer(_load(schema))
+    reducer = _Reducer(_load(schema), whitespace_pattern)
     reduced = reducer.reduce(reducer.root, "#", ())
     if reduced is None:
         raise SchemaError(
             "#", f"no document satisfies it within {MAX_RECURSION} levels of recursion"
         )
-    try:
-        pattern = build_regex_from_schema(json.dumps(reduced), whitespace_pattern)
-    except (TypeError, ValueError) as error:
-        raise SchemaError("#", summary(error)) from error
-    for placeholder, fragment in reducer.fragments.items():
+    pattern = reducer.regex(reduced)
+    # A later fragment may hold an earlier one's placeholder.
+    for placeholder, fragment in reversed(reducer.fragments.items()):
         pattern = pattern.replace(f'"{placeholder}"', f"(?:{fragment})")
-    return str(pattern)
+    return pattern
 
 
 def _load(schema: Any) -> Any:
-    if hasattr(schema, "model_json_schema"):
+    if hasattr(schema, "__pydantic_core_schema__") and hasattr(schema, "model_json_schema"):
+        from ._pydantic import StrictSchema
+
+        schema = schema.model_json_schema(schema_generator=StrictSchema)
+    elif hasattr(schema, "model_json_schema"):
         schema = schema.model_json_schema()
     if isinstance(schema, str):
         json_values.parse(schema, "schema")
@@ -81,8 +84,9 @@ def _load(schema: Any) -> Any:
 class _Reducer:
     """`reduce` gives `None` for a schema that nothing satisfies, or that recurses too far."""
 
-    def __init__(self, root: Any) -> None:
+    def __init__(self, root: Any, whitespace: str | None) -> None:
         self.root = root
+        self._whitespace = whitespace
         self.fragments: dict[str, str] = {}
         self._salt = uuid.uuid4().hex
         self._nodes = 0
@@ -107,6 +111,12 @@ class _Reducer:
         if "enum" in schema or "const" in schema:
             return enumeration(schema, kinds, path)
         return _any_of([self._of_kind(kind, schema, path, references) for kind in kinds])
+
+    def regex(self, reduced: Schema) -> str:
+        try:
+            return str(build_regex_from_schema(json.dumps(reduced), self._whitespace))
+        except (TypeError, ValueError) as error:
+            raise SchemaError("#", summary(error)) from error
 
     def _resolve(self, reference: str, path: str) -> Any:
         target = resolve(self.root, reference)
@@ -167,6 +177,8 @@ class _Reducer:
         properties, required = properties_of(schema, path)
         if not properties and "properties" not in schema:
             values = self.reduce(schema.get("additionalProperties", True), f"{path}/*", references)
+            if values and KEY_PATTERN in schema:
+                return self._mapping(field(schema, KEY_PATTERN, str, path), values)
             return {"type": "object", "additionalProperties": values} if values else {"const": {}}
         kept = {}
         for name, child in properties.items():
@@ -176,6 +188,11 @@ class _Reducer:
                 return None
         escaped = [json_values.scalar(name)[1:-1] for name in required]
         return {"type": "object", "properties": kept, "required": escaped}
+
+    def _mapping(self, keys: str, values: Schema) -> Schema:
+        gap = "[ ]?" if self._whitespace is None else self._whitespace
+        member = f'"(?:{keys})"{gap}:{gap}(?:{self.regex(values)})'
+        return self._fragment(rf"\{{{gap}(?:{member}(?:{gap},{gap}{member})*{gap})?\}}")
 
     def _array(self, schema: Schema, path: str, references: tuple[str, ...]) -> Schema | None:
         least, most = bounds(schema, "minItems", "maxItems", path)
@@ -204,6 +221,11 @@ class _Reducer:
                 | _optional("minLength", least or None)
                 | _optional("maxLength", most)
             )
+        shortest, longest = _fragments.SHORT_URI_CHARS
+        if given == ["format"] and schema["format"] == "uri" and least <= shortest:
+            if most is not None and most >= longest:
+                return self._fragment(f'"(?:{_fragments.SHORT_URI})"')
+            least = 0  # Every URI is that long.
         if len(given) > 1 or least or most is not None:
             raise SchemaError(path, "use only one of pattern, format and length limits")
         value = field(schema, given[0], str, path)
