@@ -8,6 +8,7 @@ import pytest
 import splintr
 import tiktoken
 
+from tokenbudget._boards.stores import store_at
 from tokenbudget._engines.bundled import BundledCodec
 from tokenbudget.compare import compare, update_leaderboard
 
@@ -152,3 +153,26 @@ def test_a_board_on_a_stand_in_hub(cli):
             "gpt-4o",
             "gpt-4",
         ]
+
+
+def test_lost_text_and_estimates_are_marked_on_the_board(tmp_path, cli):
+    path = tmp_path / "board.csv"
+    for name in ("qwen3", zoo.T5, "claude-sonnet-4-5", "gpt-4"):
+        update_leaderboard(path, [name])
+    header, *rows = table(path.read_bytes())
+    unknown = zoo.judge(zoo.T5)(texts.SAMPLE).count(2)
+    assert header[6:] == ["Unknown Tokens", "Estimate"] and unknown
+    assert {row[0]: row[6:] for row in rows if any(row[6:])} == {
+        zoo.T5: [str(unknown), ""],
+        "claude-sonnet-4-5": ["", "yes"],
+    }
+    assert "~ is an estimate" in cli("compare", "-t", "claude-sonnet-4-5", stdin=b"Hi").out
+
+
+def test_a_sorted_board_with_a_total_and_two_spellings(tmp_path):
+    rows = ["qwen3,9,1,1,1,1,", "Total,15,,,,,", "gpt-4o,3,1,1,1,3,new", "GPT-4o,3,1,1,1,2,old"]
+    (path := tmp_path / "board.csv").write_text("\n".join([f"{HEADER},Notes", *rows]))
+    assert [row[0] for row in store_at(str(path)).read().ranking()] == ["gpt-4o", "qwen3"]
+    update_leaderboard(path, ["Gpt-4o"])
+    saved = [(row[0], row[6]) for row in table(path.read_bytes())[1:]]
+    assert saved == [("qwen3", ""), ("Gpt-4o", "old; new"), ("Total", "")]

@@ -11,10 +11,13 @@ from .._io import files
 from .._support.escaping import cell
 
 COLUMNS = ("Model ID", "Token Count", "Vocab Size", "Tokens/Word", "Chars/Token", "Timestamp")
+#: Columns that a board gains once a row needs them.
+UNKNOWN, ESTIMATE = "Unknown Tokens", "Estimate"
 MAX_BYTES = 10_000_000
 
 _GROUPED = r"(\d{1,3}(?:[,. '’]\d{3})+)(?:[.,]0{1,2})?"
 _DECIMAL = r"\d*\.?\d+(?:[eE][+-]?\d\d?)?"
+_SUMMARY = r"(?i)((grand |sub)?totals?|sum|average|mean):?"
 
 
 @dataclass
@@ -23,21 +26,46 @@ class Board:
 
     header: list[str] = field(default_factory=lambda: [*COLUMNS])
     rows: list[list[str]] = field(default_factory=list)
-    #: What a person wrote above the header.
+    #: What a person wrote above the header, and the totals that they added below the rows.
     titles: list[list[str]] = field(default_factory=list)
+    totals: list[list[str]] = field(default_factory=list)
 
-    def put(self, row: list[str]) -> None:
+    def put(self, figures: list[str], marks: dict[str, str]) -> None:
         """Add or replace a tokenizer's row, keeping any notes beside it."""
-        old = next((other for other in self.rows if other[0] == row[0]), [""] * len(self.header))
-        self.rows = [other for other in self.rows if other[0] != row[0]] + [row + old[len(row) :]]
-        self.rows.sort(key=lambda each: (int(each[1]), each[0]))
+        for column, mark in marks.items():
+            if mark and column not in self.header:
+                for each in (*self.rows, *self.totals):
+                    each.append("")
+                self.header.append(column)
+        old = [row for row in self.rows if _identity(row[0]) == _identity(figures[0])]
+        notes = (dict.fromkeys(filter(None, cells)) for cells in zip(*old, strict=True))
+        row = [*map("; ".join, notes)] or [""] * len(self.header)
+        row[: len(figures)] = figures
+        for column in marks.keys() & set(self.header):
+            row[self.header.index(column)] = marks[column]
+        self.rows = sorted([*(each for each in self.rows if each not in old), row], key=_rank)
+
+    def ranking(self) -> list[list[str]]:
+        """Each tokenizer's latest row."""
+        latest = {_identity(row[0]): row for row in sorted(self.rows, key=lambda row: row[5])}
+        return sorted(latest.values(), key=_rank)
 
     def dump(self) -> bytes:
         out = io.StringIO()
-        table = [*self.titles, self.header, *self.rows]
+        table = [*self.titles, self.header, *self.rows, *self.totals]
         csv.writer(out, lineterminator="\n").writerows(map(cell, row) for row in table)
         # Excel reads a file with no BOM in the system's code page.
         return out.getvalue().encode("ascii" if out.getvalue().isascii() else "utf-8-sig")
+
+
+def _rank(row: list[str]) -> tuple[int, str]:
+    return int(row[1]), row[0]
+
+
+def _identity(name: str) -> str:
+    """Letter case tells two paths apart, but no two models or Hub ids."""
+    is_path = name.endswith(".json") or name.startswith((".", "/", "~")) or name.count("/") > 1
+    return name if is_path else name.casefold()
 
 
 def parse(data: bytes, name: str) -> Board:
@@ -74,11 +102,16 @@ def _board(
     board = Board([*COLUMNS, *(padded(header)[at] for at in order[len(COLUMNS) :])], [], titles)
     for line, raw in table:
         row, where = [padded(raw)[at] for at in order], f"{name}, line {line}"
+        if re.fullmatch(_SUMMARY, row[0]):
+            board.totals.append(row)
+            continue
         if not row[0]:
             raise ValueError(f"{where}: the Model ID is empty.")
         for at in range(1, 5):
-            row[at] = _number(row[at], f"{where}: {COLUMNS[at]}", whole=at < 3)
+            if row[at] or at == 1:  # Claude has no vocabulary to give the size of.
+                row[at] = _number(row[at], f"{where}: {COLUMNS[at]}", whole=at < 3)
         board.rows.append(row)
+    board.rows.sort(key=_rank)
     return board
 
 
@@ -90,8 +123,6 @@ def _number(text: str, where: str, *, whole: bool) -> str:
     plain = plain.replace(",", ".")
     if re.fullmatch(_DECIMAL, plain) and (not whole or float(plain).is_integer()):
         return str(int(float(plain))) if whole else f"{float(plain):.3f}"
-    if not plain and not whole:
-        return ""
     raise ValueError(f"{where} is {text!r}, which is not a {'whole ' * whole}number.")
 
 

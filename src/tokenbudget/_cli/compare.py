@@ -104,8 +104,8 @@ def _print_table(rows: list[Comparison]) -> None:
         ratios = (row.tokens_per_word, row.chars_per_token, row.ratio)
         table.add_row(
             name,
-            f"{row.tokens:,}",
-            f"{row.vocab_size:,}",
+            f"{'' if row.exact else '~'}{row.tokens:,}",
+            f"{row.vocab_size:,}" if row.vocab_size else "-",
             *("-" if ratio is None else f"{ratio:.2f}" for ratio in ratios),
             "█" * round(_BAR_CELLS * row.tokens / most),
         )
@@ -116,3 +116,5 @@ def _print_table(rows: list[Comparison]) -> None:
                 f"* {visible(row.tokenizer)} turned some text into {row.unknown_tokens:,} unknown "
                 "tokens, so it looks cheaper than it is."
             )
+    if not all(row.exact for row in rows):
+        print("~ is an estimate: that model's own tokenizer is not published.")

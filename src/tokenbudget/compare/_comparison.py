@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from .. import _tooling
 from .._boards.standard import OFFLINE, standard_sample
@@ -21,7 +21,8 @@ class Comparison:
     """One tokenizer's figures. If it failed, they are `None` and `error` says why.
 
     `ratio` is its tokens over the fewest of any. `unknown_tokens` above zero means that it lost
-    some of the text, and so looks cheaper than it is.
+    some of the text, and so looks cheaper than it is. Where `exact` is false, its figures are
+    estimates.
     """
 
     tokenizer: str
@@ -32,6 +33,7 @@ class Comparison:
     ratio: float | None = None
     unknown_tokens: int | None = None
     error: str | None = None
+    exact: bool = field(default=True, repr=False)
 
 
 def compare(
@@ -69,4 +71,5 @@ def _measure(name: str | os.PathLike[str], texts: list[str], words: int) -> Comp
         tokens / words if words else None,
         sum(map(len, texts)) / tokens if tokens else None,
         unknown_tokens=_tooling.unknown_tokens(tok, texts),
+        exact=tok.exact,
     )

@@ -6,7 +6,7 @@ import os
 from datetime import datetime, timezone
 from functools import partial
 
-from .._boards.sheet import Board
+from .._boards.sheet import ESTIMATE, UNKNOWN, Board
 from .._boards.stores import store_at
 from ._comparison import Comparison, Names, compare
 
@@ -15,7 +15,8 @@ def _enter(rows: list[Comparison], board: Board) -> None:
     now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
     for row in rows:
         ratios = (f"{ratio or 0:.3f}" for ratio in (row.tokens_per_word, row.chars_per_token))
-        board.put([row.tokenizer, str(row.tokens), str(row.vocab_size), *ratios, now])
+        marks = {UNKNOWN: str(row.unknown_tokens or ""), ESTIMATE: "" if row.exact else "yes"}
+        board.put([row.tokenizer, str(row.tokens), str(row.vocab_size or ""), *ratios, now], marks)
 
 
 def update_leaderboard(
