@@ -3,29 +3,45 @@
 from __future__ import annotations
 
 import html
+import re
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
-from .._loading import get_tokenizer
+from .. import _tooling
+from .._boards.sheet import ESTIMATE, UNKNOWN, Board
 from .._support.escaping import visible
 from ..compare import Comparison, compare
+from . import names
 
 MAX_CHARS = 1_000_000
 SHOWN_TOKENS = 5000
 
-CSS = """
-.tokens { white-space: pre-wrap; overflow-wrap: anywhere; font-family: monospace; line-height: 1.9 }
-.tokens span { color: #111; border-radius: 2px }
-.tokens .c0 { background: #bfdbfe } .tokens .c1 { background: #fde68a }
-.tokens .c2 { background: #bbf7d0 } .tokens .c3 { background: #fbcfe8 }
-.tokens .dropped span { opacity: .4 }
-.tokens .cut { background: #b91c1c; color: #fff; padding: 0 .4em; white-space: nowrap }
-.figures td, .figures th { padding: .25em .8em; text-align: right; overflow-wrap: anywhere }
-.figures td:first-child, .figures th:first-child { text-align: left }
-.chart { display: grid; grid-template-columns: minmax(6em, max-content) 1fr; gap: .3em 1em }
-.chart .bar { background: #2563eb; color: #fff; text-align: right; padding: 0 .4em; min-width: 3em }
-.problem { color: #dc2626 !important }
-"""
+# Where the cut is too far in to draw from the start, this much is drawn on each side of it.
+_AROUND_CUT_TOKENS = 300
 _HEADINGS = ("Tokenizer", "Tokens", "Vocabulary", "Tokens/word", "Chars/token", "Unknown", "Ratio")
+
+
+class _Entry(NamedTuple):
+    """A tokenizer's result, with what a reader must know to compare it."""
+
+    name: str
+    tokens: int
+    unknown: object
+    is_estimate: bool
+
+    @property
+    def label(self) -> str:
+        return self.name + " *" * bool(self.unknown)
+
+    @property
+    def figure(self) -> str:
+        return f"{'~' * self.is_estimate}{self.tokens:,}"
+
+
+def _entry(row: Comparison) -> _Entry:
+    return _Entry(row.tokenizer, row.tokens or 0, row.unknown_tokens, not row.exact)
 
 
 def _text(value: object) -> str:
@@ -36,74 +52,118 @@ def problem(message: object) -> str:
     return f'<p class="problem" role="alert">{_text(message)}</p>'
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     head = "".join(f"<th>{_text(cell)}</th>" for cell in header)
     body = "".join(f"<tr>{''.join(f'<td>{_text(cell)}</td>' for cell in row)}</tr>" for row in rows)
-    return f'<table class="figures"><tr>{head}</tr>{body}</table>'
+    return f'<div class="scroller"><table class="figures"><tr>{head}</tr>{body}</table></div>'
 
 
 def _cells(row: Comparison) -> list[str]:
-    figures = (row.tokens, row.vocab_size, row.tokens_per_word, row.chars_per_token)
-    return [row.tokenizer] + [
+    figures = (row.vocab_size, row.tokens_per_word, row.chars_per_token, row.unknown_tokens)
+    return [_entry(row).label, _entry(row).figure] + [
         "-" if value is None else f"{value:,.2f}" if isinstance(value, float) else f"{value:,}"
-        for value in (*figures, row.unknown_tokens, row.ratio)
+        for value in (*figures, row.ratio)
     ]
 
 
-def notes(rows: list[Comparison]) -> str:
-    lossy = "can't represent some of this text, so it looks cheaper than it is."
-    flagged = (row for row in rows if row.error or row.unknown_tokens)
-    return "".join(problem(f"{row.tokenizer}: {row.error or lossy}") for row in flagged)
+def _footnotes(entries: list[_Entry]) -> str:
+    notes = [
+        f"* {entry.name} lost text in {entry.unknown} unknown tokens, so it only looks cheap."
+        for entry in entries
+        if entry.unknown
+    ]
+    if any(entry.is_estimate for entry in entries):
+        notes.append("~ is an estimate: that model's own tokenizer is not published.")
+    return "".join(f"<p>{_text(note)}</p>" for note in notes)
 
 
-def _check_size(text: str) -> str:
+def _chart(entries: list[_Entry]) -> str:
+    most = max(entry.tokens for entry in entries) or 1
+    bars = "".join(
+        f"<div>{_text(entry.label)}</div>"
+        f'<div class="bar{" lossy" * bool(entry.unknown)}" '
+        f'style="width: {entry.tokens / most:.1%}"></div><div class="count">{entry.figure}</div>'
+        for entry in entries
+    )
+    return f'<div class="chart" role="img" aria-label="Tokens per tokenizer">{bars}</div>'
+
+
+def _check_size(text: str) -> None:
     if len(text) > MAX_CHARS:
         raise ValueError(
             f"This page takes {MAX_CHARS:,} characters. For more, use the command line."
         )
-    return text
 
 
 def analysis(text: str, name: str, budget: int | None) -> str:
-    rows = compare(_check_size(text), [name])
-    if rows[0].error:
-        return notes(rows)
+    _check_size(text)
     if budget is not None and budget < 0:
         raise ValueError("The budget can't be negative.")
-    tok = get_tokenizer(name, slow_call_ms=None)
+    try:
+        tok = names.load(name)
+    except ValueError as error:
+        return problem(error)
+    (row,) = compare(text, [name])
     kept = len(text if budget is None else tok.truncate(text, budget))
-    pieces = tok.split_and_slice(text)
+    summary = "" if budget is None else "It fits. "
+    if kept < len(text):
+        summary = f"A budget of {budget:,} keeps {kept:,} of {len(text):,} characters. "
+    if has_tokens := _tooling.vocab_size(tok) is not None:
+        pieces = tok.split(text)
+    else:
+        pieces = re.findall(r"\s*\S{1,40}|\s+", text)
+        summary += "This model gives counts only, so its tokens aren't coloured. "
+    drawing, extent = _drawn(pieces, kept, is_coloured=has_tokens)
+    table = _table(_HEADINGS[:-1], [_cells(row)[:-1]]) + _footnotes([_entry(row)])
+    return f'{table}<p>{summary}{extent}</p><div class="tokens">{drawing}</div>'
+
+
+def _drawn(pieces: list[str], kept: int, *, is_coloured: bool) -> tuple[str, str]:
+    """The pieces with a cut after `kept` characters, and a sentence if only some are drawn."""
+    starts = list(accumulate(map(len, pieces), initial=0))
+    at_cut, is_cut = bisect_right(starts, kept) - 1, kept < starts[-1]
+    shown, extent = range(min(len(pieces), SHOWN_TOKENS)), ""
+    if is_cut and at_cut + _AROUND_CUT_TOKENS > SHOWN_TOKENS:
+        shown = range(at_cut - _AROUND_CUT_TOKENS, min(at_cut + _AROUND_CUT_TOKENS, len(pieces)))
+        extent = "The text around the cut is shown."
+    elif len(pieces) > SHOWN_TOKENS:
+        extent = "The start of the text is shown."
     before: list[str] = []
     after: list[str] = []
-    position = 0
-    for index, piece in enumerate(filter(None, pieces.slice(0, SHOWN_TOKENS))):
-        inside = max(kept - position, 0)
-        for side, part in ((before, piece[:inside]), (after, piece[inside:])):
-            side += [f'<span class="c{index % 4}">{_text(part)}</span>'] if part else []
-        position += len(piece)
-    summary, cut = "It fits." if budget is not None else "", ""
-    if kept < len(text):
-        summary = f"A budget of {budget:,} keeps {kept:,} of {len(text):,} characters."
-        cut = '<b class="cut">cut</b>' if after else ""
-    if len(pieces) > SHOWN_TOKENS:
-        summary += f" The first {SHOWN_TOKENS:,} tokens are shown."
-    return (
-        f"{table(_HEADINGS[:-1], [_cells(rows[0])[:-1]])}{notes(rows)}<p>{summary}</p>"
-        f'<div class="tokens">{"".join(before)}{cut}<i class="dropped" style="font-style: normal">'
-        f"{''.join(after)}</i></div>"
-    )
+    for number, at in enumerate(at for at in shown if pieces[at]):
+        inside, colour = max(kept - starts[at], 0), f' class="c{number % 4}"' * is_coloured
+        for side, part in ((before, pieces[at][:inside]), (after, pieces[at][inside:])):
+            side += [f"<span{colour}>{_text(part)}</span>"] if part else []
+    cut = '<b class="cut">cut</b>' * is_cut
+    return f'{"".join(before)}{cut}<i class="dropped">{"".join(after)}</i>', extent
 
 
-def comparison(text: str, names: list[str]) -> str:
-    if not names:
+def comparison(text: str, chosen: list[str]) -> str:
+    _check_size(text)
+    if not chosen:
         raise ValueError("Choose at least one tokenizer.")
-    rows = compare(_check_size(text), names)
-    most = max(row.tokens or 1 for row in rows)
-    bars = "".join(
-        f'<div>{_text(row.tokenizer)}</div><div class="bar" style="width: {row.tokens / most:.1%}">'
-        f"{row.tokens:,}</div>"
-        for row in rows
-        if row.tokens is not None
+    loaded, problems = [], ""
+    for name in chosen:
+        try:
+            names.load(name)
+            loaded.append(name)
+        except ValueError as error:
+            problems += problem(error)
+    if not (rows := compare(text, loaded)):
+        return problems
+    entries = [*map(_entry, rows)]
+    return problems + _table(_HEADINGS, map(_cells, rows)) + _footnotes(entries) + _chart(entries)
+
+
+def leaderboard(board: Board) -> str:
+    if not (rows := board.ranking()):
+        return "<p>No tokenizer has been added yet.</p>"
+    marks = (dict(zip(board.header, row, strict=True)) for row in rows)
+    entries = [
+        _Entry(row[0], int(row[1]), mark.get(UNKNOWN, "").lstrip("0"), bool(mark.get(ESTIMATE)))
+        for row, mark in zip(rows, marks, strict=True)
+    ]
+    cells = (
+        [entry.label, entry.figure, *row[2:]] for entry, row in zip(entries, rows, strict=True)
     )
-    chart = f'<div class="chart" role="img" aria-label="Tokens per tokenizer">{bars}</div>'
-    return table(_HEADINGS, map(_cells, rows)) + notes(rows) + chart
+    return _table(board.header, cells) + _footnotes(entries) + _chart(entries)
