@@ -114,7 +114,7 @@ def test_typing_waiting_and_narrow_screens(page, tmp_path):
     page.get_by_label("Budget").fill("7")
     page.keyboard.press("Enter")
     expect(analysis).to_contain_text("A budget of 7 keeps")
-    expect(stuck.locator("#analysis")).to_contain_text(re.compile("still loading|can't be reached"))
+    expect(stuck.locator("#analysis")).to_contain_text(re.compile("still loading|can't be fetched"))
 
     long_name = tmp_path / ("a-very-long-name-" * 4 + ".json")
     zoo.pretrained(zoo.T5).backend_tokenizer.save(str(long_name))

@@ -23,7 +23,7 @@ except ImportError as error:
 gr: Any = gradio
 
 _EXPECTED = (TokenBudgetError, OSError, ValueError)
-_NAME_HINT = "Pick one, or type a model's name, a Hub id or address, or a path."
+_NAME_HINT = "Pick one, or type a model, a Hub id or a path."
 _COMPARED = ["cl100k_base", "gpt-5", "claude-sonnet-4-5", "gemini-2.5-pro", "llama3"]
 _DOWNLOAD = "/leaderboard.csv"
 # Gradio's default is one call at a time, so a download would hold up every other tab.
@@ -110,7 +110,7 @@ def _download(path: str) -> Response:
 
 
 def serve(host: str, port: int | None, leaderboard: str) -> None:
-    with gr.Blocks(title="tokenbudget", analytics_enabled=False) as app:
+    with gr.Blocks(title="tokenbudget", analytics_enabled=False, fill_width=True) as app:
         gr.Markdown("# tokenbudget")
         with gr.Tab("Analyze"):
             _analyze_tab(app)

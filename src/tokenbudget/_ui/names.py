@@ -11,9 +11,10 @@ from .._names import near_matches
 from .._support.deadline import within
 from .._tokenizer import TextTokenizer
 
+# Enter takes the first name that holds what was typed, so gpt-4 comes before gpt-4o.
 _MODELS = (
-    "gpt-5", "gpt-4o", "gpt-oss-20b", "claude-opus-5", "claude-sonnet-4-5", "claude-haiku-4-5",
-    "gemini-2.5-pro", "gemini-2.5-flash", "deepseek-chat", "llama-3.3-70b-instruct",
+    "gpt-5", "gpt-4", "gpt-4o", "gpt-oss-20b", "claude-opus-5", "claude-sonnet-4-5",
+    "claude-haiku-4-5", "gemini-2.5-pro", "gemini-2.5-flash", "deepseek-chat",
 )  # fmt: skip
 OFFERED = (*OFFLINE[:2], *_MODELS, *OFFLINE[2:])
 
@@ -43,7 +44,7 @@ def load(name: str) -> TextTokenizer:
 
 def _reason(name: str, error: TokenBudgetError) -> str:
     if "Cannot download" in str(error):
-        where = f"{name} is not built in, and the Hugging Face Hub can't be reached."
+        where = f"{name} is not built in, and can't be fetched from the Hugging Face Hub."
     elif isinstance(error, UnknownTokenizerError):
         where = f"No model, public Hub repository or file is called {name}."
     else:

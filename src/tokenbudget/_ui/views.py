@@ -20,7 +20,7 @@ SHOWN_TOKENS = 5000
 
 # Where the cut is too far in to draw from the start, this much is drawn on each side of it.
 _AROUND_CUT_TOKENS = 300
-_HEADINGS = ("Tokenizer", "Tokens", "Vocabulary", "Tokens/word", "Chars/token", "Unknown", "Ratio")
+_HEADINGS = ("Tokenizer", "Tokens", "Vocab", "Tokens/word", "Chars/token", "Unknown", "Ratio")
 
 
 class _Entry(NamedTuple):
@@ -33,7 +33,7 @@ class _Entry(NamedTuple):
 
     @property
     def label(self) -> str:
-        return self.name + " *" * bool(self.unknown)
+        return self.name + "\xa0*" * bool(self.unknown)
 
     @property
     def figure(self) -> str:
@@ -68,7 +68,7 @@ def _cells(row: Comparison) -> list[str]:
 
 def _footnotes(entries: list[_Entry]) -> str:
     notes = [
-        f"* {entry.name} lost text in {entry.unknown} unknown tokens, so it only looks cheap."
+        f"* {entry.name} lost text (unknown tokens: {entry.unknown}), so its count is too low."
         for entry in entries
         if entry.unknown
     ]
