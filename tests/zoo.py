@@ -165,6 +165,8 @@ def _reference(name):
     """One private copy for all of a name's judges, since XLM-R's takes 300 MB."""
     if name in BUILT:
         reference = Tokenizer.from_str(built(name).to_str())
+        if isinstance(reference.model, models.Unigram):
+            reference.model = built(name).model  # JSON loses a bit of its scores, which moves ties.
     else:
         reference = pretrained.__wrapped__(name).backend_tokenizer
     reference.no_truncation()
