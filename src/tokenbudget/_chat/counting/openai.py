@@ -203,7 +203,7 @@ class OpenAIRules(Rules):
             found.append("tools, calls and results are estimated")
         if envelope.output:
             found.append("the output schema is estimated")
-        if any(len(m.texts) != 1 or m.fixed or m.name for m in every):
+        if any((len(m.texts) != 1 and not m.calls) or m.fixed or m.name for m in every):
             found.append("messages with names or several parts are estimated")
         if self._is_responses:
             found.append("the overheads of Responses have varied")
