@@ -34,6 +34,7 @@ SUITES = {
         agents.agents,
         processes.start_up,
         processes.loading,
+        processes.long_runs,
         processes.large_file,
         processes.training,
         generation.generation,

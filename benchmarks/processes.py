@@ -50,6 +50,35 @@ def loading(scale: Scale) -> None:
     agree("loading", *_compare(f"Load {model} and count", programs, min(scale.rounds, 3)))
 
 
+def long_runs(scale: Scale) -> None:
+    """Memory for a text with no seam, beyond that for the same tokenizer on ordinary text."""
+    chars = scale.pick(2_000_000, 200_000)
+    tokenizers = ["cl100k_base", "o200k_base", "llama2", "gemma3"]
+    tokenizers += ["google-bert/bert-base-uncased", "FacebookAI/xlm-roberta-base"]
+
+    def bytes_per_char(name: str, engine: str, alphabet: str) -> str:
+        program = (
+            "import random, tokenbudget\n"
+            f"tok = tokenbudget.get_tokenizer({name!r}, engine={engine!r}, slow_call_ms=None)\n"
+            "tok.count('Zxqv ыфвъ 鬱鬰 ' * 20_000)\n"
+            f"text = ''.join(random.Random(0).choices({alphabet!r}, k={chars}))\n"
+            "open('/proc/self/clear_refs', 'w').write('5')\n"  # Resets the peak.
+            "print(open('/proc/self/status').read().split('VmRSS:')[1].split()[0])\n"
+            "tok.count(text), tok.truncate(text, len(text) // 50)"
+        )
+        _, peak, before = run_python(program)
+        return f"{(peak * 1e6 - int(before) * 1024) / chars:,.0f}"
+
+    alphabets = {"Latin": "abcdefghijklmnopqrstuvwxyz", "one Chinese character": "鬱"}
+    cases = [(engine, kind) for engine in ("auto", "reference") for kind in alphabets]
+    rows = (
+        [name, *(bytes_per_char(name, engine, alphabets[kind]) for engine, kind in cases)]
+        for name in tokenizers[: scale.pick(99, 1)]
+    )
+    header = ["Tokenizer", *(f"`{engine}`, {kind}" for engine, kind in cases)]
+    table("Count and truncate one unbroken run: bytes of memory per character", header, rows)
+
+
 def large_file(scale: Scale) -> None:
     # A line's start is a seam, so the file's count is the block's times the copies.
     block = f"A{scale.mixed(scale.pick(8_450_000, 9000))}\n"

@@ -24,7 +24,7 @@ class BudgetError(TokenBudgetError, ValueError):
 
 
 class InputTooLargeError(TokenBudgetError, ValueError):
-    """A stretch of text with no seam is longer than `max_run_chars`."""
+    """A stretch with no seam is longer than `max_run_chars`, or an input is past a limit."""
 
 
 class TokenizerLoadError(TokenBudgetError):
@@ -42,7 +42,7 @@ class MissingExtraError(TokenizerLoadError, ImportError):
 def run_too_long(max_run_chars: int) -> InputTooLargeError:
     return InputTooLargeError(
         f"The text has over {max_run_chars:,} characters in a row that this tokenizer must read "
-        "at once, at 65 or more bytes of memory each. Raise max_run_chars to allow it."
+        "at once, at up to several hundred bytes of memory each. Raise max_run_chars to allow it."
     )
 
 
