@@ -201,3 +201,9 @@ def test_bad_options_are_named_at_once(tok):
         tok.chunk("a", 9, format="html")
     with pytest.raises(ValueError, match="leave out boundary='line'"):
         tok.chunk("a", 9, format="code", boundary="line")
+
+
+def test_a_chunk_of_headings_alone_names_only_its_own(tok):
+    text = "".join(f"# Title {n}\n" for n in range(99))
+    for chunk in tok.chunk(text, 20, format="markdown"):
+        assert chunk.headings == (chunk.text.strip().splitlines()[-1].removeprefix("# "),)

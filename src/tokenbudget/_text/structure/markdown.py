@@ -86,16 +86,18 @@ class Markdown(Document):
         while sections[-1].level >= level:
             closed = sections.pop()
             closed.end = visible_end(self._text, closed.start, heading.start)
+            closed.leads = all(block.leads for block in closed.blocks)
         above = self._headings[-1][1][: len(sections) - 1] if self._headings else ()
         self._headings.append((heading, (*above, " ".join(title.split()))))
         sections[-1].blocks.append(section := _Container(heading.start, self.root.end, level))
         sections.append(section)
 
-    def headings_at(self, position: int) -> tuple[str, ...]:
+    def headings_of(self, start: int, end: int) -> tuple[str, ...]:
         headings = self._headings
-        at = bisect_right(headings, position, key=lambda each: each[0].start)
-        if at and position < headings[at - 1][0].end:
-            position = headings[at - 1][0].end
-        while at < len(headings) and headings[at][0].start <= whitespace_end(self._text, position):
+        at = bisect_right(headings, start, key=lambda each: each[0].start)
+        position = max(start, headings[at - 1][0].end) if at else start
+        while at < len(headings) and headings[at][0].start < end:
+            if headings[at][0].start > whitespace_end(self._text, position):
+                break
             position, at = headings[at][0].end, at + 1
         return headings[at - 1][1] if at else ()

@@ -34,7 +34,7 @@ class Packer(Chunker):
     def chunks(self, text: str, covered: int = 0) -> Iterator[Chunk]:
         self._text, self._document = text, self._read(text)
         for chunk in super().chunks(text, covered):
-            if headings := self._document.headings_at(chunk.start):
+            if headings := self._document.headings_of(chunk.start, chunk.end):
                 chunk.headings = headings
             yield chunk
 
@@ -108,10 +108,10 @@ class Packer(Chunker):
         return (unit or first).end
 
     def _parts_a_heading(self, edge: int, low: int) -> bool:
-        heading = next((unit for unit in self._blocks_at(edge - 1) if unit.leads), None)
-        if heading is None or heading.end != edge or heading.start < low:
-            return False
-        return self._reach(heading) > edge
+        for unit in self._blocks_at(edge - 1):
+            if unit.leads and unit.end == edge and unit.start >= low:
+                return self._reach(unit) > edge
+        return False
 
     def _blocks_at(self, position: int) -> Iterator[Unit]:
         """The units that hold a position, from the largest down, short of the parts of prose."""

@@ -94,7 +94,8 @@ class Document:
     def __init__(self, root: Unit) -> None:
         self.root = root
 
-    def headings_at(self, position: int) -> tuple[str, ...]:
+    def headings_of(self, start: int, end: int) -> tuple[str, ...]:
+        """The titles above a chunk's start, its own opening ones included."""
         return ()
 
 
