@@ -33,19 +33,29 @@ _STAND_IN_RULES: tuple[SeamRule, ...] = ((VISIBLE, r"\n"), (r".!?", " "))
 # Enough that mistral_v2, the closest bundled vocabulary, is under for about one text in twenty.
 _STAND_IN_SCALES = {"3.0": 1.1, "4.7": 1.45, "4.8": 1.45}
 _LEAD = "a"
+_NEXT_WORD = re.compile(" [A-Za-z\u0410-\u044f]+")
 _REMEMBERED_PIECES = 100_000
 
 
 class PieceEngine(Engine):
-    """Adds up `count_whole` over a text's pieces, and remembers each piece's count."""
+    """Adds up `count_whole` over a text's pieces, and remembers each piece's count.
+
+    `joins_words` says that the one space between two words is free.
+    """
 
     def __init__(
-        self, count_whole: Callable[[str], int], rules: tuple[SeamRule, ...], scale: float = 1
+        self,
+        count_whole: Callable[[str], int],
+        rules: tuple[SeamRule, ...],
+        scale: float = 1,
+        *,
+        joins_words: bool = False,
     ) -> None:
         self.seams = Seams(rules, needs_lead=True, forced_chars=PIECE_CHARS)
         self._split = re.compile("|".join(f"(?<=[{a}])(?=[{b}])" for a, b in rules)).split
         self._count_whole = count_whole
         self._scale = scale
+        self._joins_words = joins_words
         self._most_chars = PIECE_CHARS
         self._lead_tokens = count_whole(_LEAD)
         self._after_seams = Memory(_REMEMBERED_PIECES)
@@ -76,7 +86,9 @@ class PieceEngine(Engine):
         memory = self._after_seams if after_seam else self._alone
         tokens = memory.get(hash(piece)) if piece else 0
         if tokens is None:
-            if after_seam:
+            if after_seam and self._joins_words and _NEXT_WORD.fullmatch(piece):
+                tokens = self._count_whole(piece[1:])  # The same as behind the lead, and quicker.
+            elif after_seam:
                 tokens = self._count_whole(_LEAD + piece) - self._lead_tokens
             else:
                 tokens = self._count_whole(piece)
@@ -132,5 +144,6 @@ def _without_frame(token_count: Callable[[str, str], int], version: str, text: s
 
 def load(version: str) -> Engine:
     if token_count := _ctok():
-        return PieceEngine(partial(_without_frame, token_count, version), (_WORD_ENDS,))
+        count_whole = partial(_without_frame, token_count, version)
+        return PieceEngine(count_whole, (_WORD_ENDS,), joins_words=True)
     return PieceEngine(BundledCodec("mistral_v2").count, _STAND_IN_RULES, _STAND_IN_SCALES[version])
