@@ -126,7 +126,7 @@ def _hugging_face(scale: Scale, model: str, names: list[str]) -> list[str]:
 
         def ours(text: str = text) -> Call:
             tok = TextTokenizer(Tokenizer.from_str(source), slow_call_ms=None)
-            tok.count(WARM_UP * 9000)  # Enough for a large vocabulary to be accelerated.
+            tok.count(WARM_UP * 12_000)  # Enough for a large vocabulary to be accelerated.
             return partial(tok.count, text)
 
         def theirs(text: str = text) -> Call:
