@@ -15,7 +15,7 @@ import pytest
 import tokenbudget
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -62,7 +62,9 @@ def test_shell_examples(page):
         )
 
 
-@pytest.mark.parametrize("name", ["_tokenizer", "_loading", "compare._comparison"])
+@pytest.mark.parametrize(
+    "name", ["_tokenizer", "_loading", "_requests", "_support.levelling", "compare._comparison"]
+)
 def test_docstring_examples(name, tok):
     module = importlib.import_module(f"tokenbudget.{name}")
     failed, attempted = doctest.testmod(
@@ -86,5 +88,10 @@ def test_the_reference_has_every_public_name_and_parameter():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for link in re.findall(r"\]\((?!http)([^)]+)", page.read_text(encoding="utf-8")):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], link
