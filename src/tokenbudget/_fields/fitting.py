@@ -28,6 +28,8 @@ _WIDEST_BUDGETS = 16
 _SINGLE_ROUNDS = 4
 _TIER_ROUNDS = 32
 _MOST_REFILLED_LISTS = 64
+# So little of the budget is not worth more calls of `render`.
+_NEGLIGIBLE_SHARE = 0.002
 
 
 def fit(
@@ -86,8 +88,9 @@ def _best_draft(prompt: Prompt, max_tokens: int) -> Draft:
             )
         spare = _search(prompt, max_tokens) or 0
     best, rounds = prompt.draft(spare), 0
+    full = max_tokens - int(max_tokens * _NEGLIGIBLE_SHARE)
     while _widen(prompt, spare, max_tokens) or (
-        best.tokens < max_tokens and _freeze_blockers(prompt, spare, rounds := rounds + 1)
+        best.tokens < full and _freeze_blockers(prompt, spare, rounds := rounds + 1)
     ):
         prompt.forget()
         if (found := _search(prompt, max_tokens)) is None:
