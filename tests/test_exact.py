@@ -81,7 +81,7 @@ def test_real_documents_on_the_pool(name, engine):
 @pytest.mark.parametrize("name", [*zoo.HUB, "qwen", "llama3", "llama2", "metaspace", "gemma"])
 def test_the_accelerator_is_what_runs(name):
     fast_path = zoo.subject(name)._meter.engine.fast_path
-    assert fast_path.takes(texts.PROSE) and fast_path.takes("Привет, 世界。🦩")
+    assert fast_path.takes(texts.CODE) and fast_path.takes("Привет, 世界。🦩")
     assert zoo.subject(name, "reference")._meter.engine.fast_path is None
 
 
