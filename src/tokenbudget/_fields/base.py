@@ -12,6 +12,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from .._json import json_values
+from .._text import counting
 from .._text.meter import Meter
 from .rules import Rule
 
@@ -71,6 +72,11 @@ class Cut(NamedTuple):
     @property
     def own_tokens(self) -> int:
         return self.tokens - self.marks
+
+
+def unrendered_size(meter: Meter, parts: Sequence[str], tokens: int) -> int:
+    """With no template, the larger of the parts' own `tokens` and their count when joined."""
+    return max(tokens, counting.count(meter, "".join(parts))) + meter.overhead
 
 
 class Cutter(ABC):

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 from .._engines.tokens import Ruler
 from .._support.levelling import level_off
 from .._support.search import largest_fitting
-from .._text import counting, graphemes
+from .._text import graphemes
 from .._text.meter import Meter
 from .._text.truncating import retreat
+from .base import unrendered_size
 
 _LEAST_FIELDS = 500
 _MOST_CHARS = 400
@@ -48,7 +49,7 @@ def fitted(meter: Meter, texts: list[str], max_tokens: int) -> Flat:
             if weight != weights[at]:
                 weights[at] = weight
                 kept[at], sizes[at] = _head(meter, texts[at], rulers[at], weight)
-        tokens = max(sum(sizes), counting.count(meter, "".join(kept))) + meter.overhead
+        tokens = unrendered_size(meter, kept, sum(sizes))
         drafts[spare] = Flat(list(kept), list(sizes), tokens)
         return tokens
 
@@ -61,12 +62,10 @@ def fitted(meter: Meter, texts: list[str], max_tokens: int) -> Flat:
 def _head(meter: Meter, text: str, ruler: Ruler, tokens: int) -> tuple[str, int]:
     if not tokens or tokens >= ruler.size:
         return (text, ruler.size) if tokens else ("", 0)
-    end = graphemes.around(text, ruler.cut(tokens)[0])[0]
-    if (size := meter.engine.count(text[:end])) > tokens:
-        end, size = retreat(
-            end,
-            tokens,
-            lambda chars: graphemes.around(text, chars)[0],
-            lambda chars: meter.engine.count(text[:chars]),
-        )
+    end, size = retreat(
+        ruler.cut(tokens)[0],
+        tokens,
+        lambda chars: graphemes.around(text, chars)[0],
+        lambda chars: meter.engine.count(text[:chars]),
+    )
     return text[:end], size

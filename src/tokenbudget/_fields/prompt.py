@@ -14,7 +14,7 @@ from .._support import checks, records
 from .._support.levelling import level_off
 from .._support.paths import Branches, Paths
 from .._text import counting
-from .base import Cut, Cutter, Job, Place
+from .base import Cut, Cutter, Job, Place, unrendered_size
 from .choosing import PLAIN, aims_at, field_cutter
 from .shares import Claimed, Share, grown
 
@@ -103,10 +103,9 @@ class Prompt:
         return records.replaced(self._obj, {key: cut.value for key, cut in cuts.items()})
 
     def _counted(self, cuts: dict[Any, Cut]) -> Draft:
-        meter = self._job.meter
-        joined = counting.count(meter, "".join([p for cut in cuts.values() for p in cut.parts]))
-        tokens = max(sum([cut.tokens for cut in cuts.values()]), joined)
-        return Draft(cuts, self._value(cuts), None, tokens + meter.overhead)
+        parts = [part for cut in cuts.values() for part in cut.parts]
+        tokens = unrendered_size(self._job.meter, parts, sum([cut.tokens for cut in cuts.values()]))
+        return Draft(cuts, self._value(cuts), None, tokens)
 
     def _shown(self, cuts: dict[Any, Cut]) -> Draft:
         signature = tuple((tuple(c.parts), c.truncated, c.dropped_items) for c in cuts.values())
