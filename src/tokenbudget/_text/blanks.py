@@ -1,4 +1,4 @@
-"""Moves a chunk's end so that the next chunk isn't only whitespace, which embedding APIs reject.
+r"""Moves a chunk's end so that the next chunk isn't only whitespace, which embedding APIs reject.
 
 "It rained\n" in chunks of two tokens would end with "\n". It becomes "It" and " rained\n".
 """
@@ -21,6 +21,12 @@ def whitespace_end(text: str, start: int) -> int:
     return found.end() if found else start
 
 
+def visible_end(text: str, start: int, end: int) -> int:
+    while end > start and text[end - 1].isspace():
+        end -= 1
+    return end
+
+
 def avoided(ahead: Lookahead, covered: int, end: int, size: int) -> tuple[int, int]:
     """The end of a chunk in its piece and its count: those given, unless others are needed."""
     meter, text, start, limit = ahead.meter, ahead.text, ahead.start, ahead.limit
@@ -33,12 +39,12 @@ def avoided(ahead: Lookahead, covered: int, end: int, size: int) -> tuple[int, i
     is_near = (reach - start - end + 1) * _MOST_TOKENS_PER_CHAR <= limit
     if not is_last and (is_near or fits(meter, text, start + end, reach, limit)):
         return end, size
-    visible_end = len(ahead.piece[:end].rstrip())
-    for other in _other_ends(ahead, max(covered, 0), visible_end):
+    words_end = visible_end(ahead.piece, 0, end)
+    for other in _other_ends(ahead, max(covered, 0), words_end):
         # Whitespace between two visible characters can be shared between two chunks.
-        room = limit if is_last or other >= visible_end else 2 * limit - 1
+        room = limit if is_last or other >= words_end else 2 * limit - 1
         is_whole = graphemes.around(ahead.piece, other)[0] == other
-        is_enough = not (is_last and visible_end <= other < len(text) - start)
+        is_enough = not (is_last and words_end <= other < len(text) - start)
         if is_whole and is_enough and fits(meter, text, start + other, reach, room):
             tokens = ahead.count(other)
             if tokens <= limit and ahead.piece[:other].strip():
@@ -46,13 +52,13 @@ def avoided(ahead: Lookahead, covered: int, end: int, size: int) -> tuple[int, i
     return end, size
 
 
-def _other_ends(ahead: Lookahead, covered: int, visible_end: int) -> Iterator[int]:
+def _other_ends(ahead: Lookahead, covered: int, words_end: int) -> Iterator[int]:
     """As far into the whitespace as fits, else before the last word, else before its last part."""
     piece = ahead.piece
     furthest = ahead.tokens.cut(min(ahead.limit, ahead.tokens.size))[0]
-    if piece[visible_end:furthest].isspace():
+    if piece[words_end:furthest].isspace():
         yield furthest
-    words = boundaries.gaps(piece[:visible_end], "word", covered, visible_end)
-    last_word = next((gap for gap in reversed(words) if gap[1] < visible_end), ())
-    last_grapheme = graphemes.around(piece, visible_end - 1)[0]
+    words = boundaries.gaps(piece[:words_end], "word", covered, words_end)
+    last_word = next((gap for gap in reversed(words) if gap[1] < words_end), ())
+    last_grapheme = graphemes.around(piece, words_end - 1)[0]
     yield from (end for end in (*last_word, last_grapheme) if end > covered)

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from .units import VERBATIM, Document, Group, Prose, Unit, visible_end
+from ..blanks import visible_end
+from .units import VERBATIM, Document, Group, Prose, Unit
 
 # A line, together with the rest of any long string or comment that opens on it. Their insides may
 # be indented anyhow. Short strings and comments are passed over, since they may hold those quotes.

@@ -7,8 +7,8 @@ from bisect import bisect_right
 from functools import cache
 from typing import Any
 
-from ..blanks import whitespace_end
-from .units import PROSE, VERBATIM, Document, Group, Prose, Unit, visible_end
+from ..blanks import visible_end, whitespace_end
+from .units import PROSE, VERBATIM, Document, Group, Prose, Unit
 
 _LINE_END = re.compile(r"\r\n?|\n")
 # CommonMark would read the last line of a page's YAML settings as a heading.

@@ -9,6 +9,7 @@ from operator import attrgetter
 from ..._engines.tokens import Span
 from ..._support.lazy import cached_property
 from .. import boundaries
+from ..blanks import visible_end
 from ..boundaries import Boundary
 
 PROSE: tuple[Boundary, ...] = ("paragraph", "sentence", "line", "word")
@@ -82,12 +83,6 @@ class Prose(Unit):
     def _part(self, start: int, gap: Span) -> Prose | None:
         end = visible_end(self._text, start, gap[0])
         return Prose(self._text, start, end, self._kinds[1:]) if end > start else None
-
-
-def visible_end(text: str, start: int, end: int) -> int:
-    while end > start and text[end - 1].isspace():
-        end -= 1
-    return end
 
 
 class Document:
