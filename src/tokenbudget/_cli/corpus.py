@@ -38,10 +38,11 @@ class Corpus:
             else:
                 yield path, True
 
-    def complain(self, path: str, problem: str) -> None:
-        """Report what is wrong with a part of a file."""
-        terminal.say(f"{inputs.display_name(path)}: {problem}")
+    def complain(self, path: str, problem: str) -> str:
+        """Report what is wrong with a part of a file. Returns the message."""
+        terminal.say(message := f"{inputs.display_name(path)}: {problem}")
         self.has_errors = True
+        return message
 
     def _fail(self, path: str, error: BaseException) -> None:
         terminal.say(message := terminal.describe(error, inputs.display_name(path)))

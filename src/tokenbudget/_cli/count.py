@@ -97,8 +97,8 @@ class _Count:
         args, row = self._args, dict[str, Any](file=path, tokens=0)
 
         def complain(problem: str) -> None:
-            self._corpus.complain(path, problem)
-            row.setdefault("error", f"{inputs.display_name(path)}: {problem}")
+            message = self._corpus.complain(path, problem)
+            row.setdefault("error", message)
 
         if self._sizes:
             for line, tokens, is_exact in self._sizes(pieces, complain):

@@ -12,7 +12,7 @@ from .._support import paths
 from .._support.paths import Branches, Path, Paths
 
 #: Hears what is wrong with a line. The lines after it are still read.
-Complain = Callable[[str], None]
+Complain = Callable[[str], object]
 #: Where in its record a text is, and the text.
 Selected = dict[tuple[Any, ...], str]
 
