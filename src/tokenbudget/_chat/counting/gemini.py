@@ -13,6 +13,7 @@ from .. import media as reading
 from ..access import plain, to_json
 from ..envelope import Envelope, Tool
 from ..message import Media, Message, Text, Thought
+from . import python_stubs
 from .base import SEALED_TOKENS_PER_CHAR, Costs, Frame, arguments_of
 from .sizer import Sizer
 
@@ -27,13 +28,13 @@ _SEAL_CHARS = 40
 # Before Gemini 3, a signature is mostly free, and otherwise about this.
 _OLD_SIGNATURE_TOKENS = 4
 # A schema that holds itself is written out many times over.
-_MAX_RECURSION = 9
+_MAX_RECURSION = 5
 _NEW_IMAGE_TOKENS = {"low": 280, "medium": 560, "high": 1120, "ultra_high": 2240}
 _OLD_IMAGE_TOKENS = {"low": 66, "medium": 258}
 _MAX_DEPTH = 48
 _MAX_REFERENCES = 256
 _NESTED = ("items", "prefixItems", "anyOf", "any_of", "oneOf", "allOf")
-_HIDDEN = ("additionalProperties", "additional_properties", "$defs", "definitions", "$schema")
+_HIDDEN = "additionalProperties additional_properties $defs definitions $schema strict".split()
 
 
 class GeminiCosts(Costs):
@@ -62,6 +63,8 @@ class GeminiCosts(Costs):
         schema = _Schema(tool.schema).shown()
         if self._is_brief:
             return sum(map(self.count, [tool.name, tool.description, *_schema_words(schema)]))
+        if not self._is_new:
+            return self.count(python_stubs.render(tool.name, tool.description, schema))
         shown = {"description": tool.description, "parameters": schema}
         return self._framed("declaration", tool.name, {k: v for k, v in shown.items() if v})
 
