@@ -1,5 +1,7 @@
 """What each model is shown around a request's texts, by published formats and reported counts."""
 
+import json
+
 import pytest
 
 from tokenbudget import count_request, get_tokenizer
@@ -54,3 +56,54 @@ def test_gemini_counts_a_nested_objects_words(model, around):
         return tokens(model, contents="Hi", tools=gemini_tools(nested))
 
     assert with_words(101) - with_words(1) == 100
+
+
+TOOLS = [{"type": "function", "function": SAIL | {"parameters": COURSE}}]
+
+
+def step(**arguments):
+    function = {"name": "sail", "arguments": json.dumps(arguments)}
+    call = {"role": "assistant", "tool_calls": [{"id": "c", "function": function}]}
+    return [ASKED, call, {"role": "tool", "tool_call_id": "c", "content": "Done"}]
+
+
+@pytest.mark.parametrize(
+    "off", [{"reasoning_effort": "none"}, {"extra_body": {"thinking": {"type": "disabled"}}}]
+)
+def test_deepseek_4_1_states_its_effort_unless_thinking_is_off(off):
+    plain = get_tokenizer("deepseek_v3").count("Where to?") + 4
+    assert tokens("deepseek-flash", messages=[ASKED], **off) == plain
+    assert tokens("deepseek-flash", messages=[ASKED]) == plain + 26
+    assert tokens("deepseek-flash", messages=[ASKED], reasoning_effort="max") == plain + 26
+
+
+def test_deepseek_is_shown_old_reasoning_only_beside_tools():
+    def added(**request):
+        bare, thought = (
+            [ASKED, say("assistant", "North") | {"reasoning_content": text}, ASKED]
+            for text in ("", "wind " * 99 + "wind")
+        )
+        model = "deepseek-flash"
+        return tokens(model, messages=thought, **request) - tokens(model, messages=bare, **request)
+
+    assert (added(), added(tools=TOOLS)) == (0, 100)
+
+
+def test_deepseek_is_told_of_a_response_format():
+    asked = tokens("deepseek-flash", messages=[ASKED], response_format={"type": "json_object"})
+    assert asked - tokens("deepseek-flash", messages=[ASKED]) == 24
+
+
+@pytest.mark.parametrize(("model", "each"), [("deepseek-flash", 16), ("qwen3.5-27b", 11)])
+def test_each_argument_has_its_tags(model, each):
+    many = step(**dict.fromkeys("abcdefghijk", "x"))
+    assert tokens(model, messages=many) - tokens(model, messages=step(a="x")) == 10 * each
+
+
+def test_ollama_writes_tools_with_no_spaces():
+    count = get_tokenizer("qwen3").count
+    spaces = count(json.dumps(TOOLS[0])) - count(json.dumps(TOOLS[0], separators=",:"))
+    hosted, local = (
+        tokens(name, messages=[ASKED], tools=TOOLS) for name in ("qwen3-8b", "qwen3:8b")
+    )
+    assert hosted - local == spaces > 10

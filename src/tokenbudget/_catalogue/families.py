@@ -92,7 +92,7 @@ FAMILIES = (
         rf"deepseek(?:[-_]v{_VERSION}|-flash)",
         "deepseek",
         (Generation((3, 0), "deepseek_v3"), Generation((4, 0), "deepseek_v3", False)),
-        (4, 0),
+        (4, 1),
         (4, 1),
     ),
     Family(r"qwq|qwen-(?:plus|max|turbo|flash|coder)", "qwen", _only("qwen3"), (3, 0)),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -144,6 +144,15 @@ class Costs(ABC):
             total += count(part.text)
         for fixed in message.fixed:
             total += count(fixed.text)
+        return total
+
+    def arguments(self, call: Call, each: int) -> int:
+        """For a format that gives each argument a tag of its own, and quotes no text."""
+        arguments, total = arguments_of(call), 0
+        pairs = arguments.items() if isinstance(arguments, Mapping) else [("", arguments)]
+        for key, value in pairs:
+            text = value if isinstance(value, str) else to_json(value, spaced=True)
+            total += each + self.count(str(key)) + self.count(text)
         return total
 
     def attached(self, message: Message) -> int:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from ..._catalogue.models import Model
 from ..._engines.claude import FRAMES
 from .. import media as reading
 from ..access import get, to_json
 from ..envelope import Envelope, Tool
-from ..message import Call, Media, Message, Thought
-from .base import SEALED_TOKENS_PER_CHAR, Costs, Frame, arguments_of, scaled
+from ..message import Media, Message, Thought
+from .base import SEALED_TOKENS_PER_CHAR, Costs, Frame, scaled
 from .sizer import Sizer
 
 # The system prompt that explains tools: when the model may answer without one, and when it can't.
@@ -90,23 +90,13 @@ class ClaudeCosts(Costs):
     def _body(self, message: Message) -> int:
         total = self.texts(message) + _RESULT_TOKENS * len(message.results)
         for call in message.calls:
-            total += self._call(call)
+            total += _CALL_TOKENS + self.count(call.name) + self.arguments(call, _ARGUMENT_TOKENS)
         if len(message.calls) > 1:
             total += _PARALLEL_TOKENS
         if message.added_tools:
             total += sum(map(self._tool, message.tools))
         documents = len(message.attachments) + sum(media.kind == "file" for media in message.media)
         return total + _TURN_TOKENS + _DOCUMENT_TOKENS * documents
-
-    def _call(self, call: Call) -> int:
-        arguments = arguments_of(call)
-        total = _CALL_TOKENS + self.count(call.name)
-        for key, value in (
-            arguments.items() if isinstance(arguments, Mapping) else [("", arguments)]
-        ):
-            text = value if isinstance(value, str) else to_json(value, spaced=True)
-            total += _ARGUMENT_TOKENS + self.count(str(key)) + self.count(text)
-        return total
 
     def _thought(self, thought: Thought) -> int:
         # What is shown may be a summary, and then the signature holds the thinking itself.

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from ..._catalogue.models import Model
 from .. import media as reading
-from ..access import to_json
+from ..access import get, to_json
 from ..envelope import Envelope, Tool
 from ..formats import template_turns
-from ..message import Media, Message
+from ..message import Call, Media, Message
 from . import typescript
 from .base import Costs, Frame, arguments_of
 from .sizer import Sizer
@@ -30,12 +30,17 @@ class Overheads(NamedTuple):
     no_thinking: int = 0
     #: The system prompt that is supplied when there is none.
     default_system: int = 0
+    #: The tags around each argument, and around a message's calls. With none, calls are JSON.
+    argument: int = 0
+    calls: int = 0
+    #: What is said before a schema for the answer.
+    output: int = 4
 
 
 _OVERHEADS = {
     # A system message with the date, the reasoning effort and the channels opens each request.
     "harmony": Overheads(63, 4, 14, 10, 36),
-    "deepseek": Overheads(2, 2, 16, 10, 212, thinking=79),
+    "deepseek": Overheads(2, 2, 12, 10, 218, thinking=79, argument=14, calls=15, output=17),
     "gemma": Overheads(4, 5, 14, 10, 120),
     "glm": Overheads(4, 2, 14, 6, 130, no_thinking=5),
     "kimi": Overheads(3, 4, 18, 14, 20, default_system=16),
@@ -43,7 +48,7 @@ _OVERHEADS = {
     "llama2": Overheads(1, 8, 14, 8, 120),
     "mistral": Overheads(1, 2, 22, 16, 10),
     "phi": Overheads(3, 4, 14, 6, 120),
-    "qwen": Overheads(5, 5, 16, 8, 80, no_thinking=9),
+    "qwen": Overheads(5, 5, 11, 4, 80, no_thinking=9),
     # For a model whose format isn't known: about the most of the others.
     "other": Overheads(12, 6, 22, 16, 212),
 }
@@ -51,13 +56,17 @@ _OVERHEADS = {
 _PATCH_PIXELS = 28
 _MOST_IMAGE_TOKENS = 4096
 _GEMMA_IMAGE_TOKENS = 260
-_JSON_PROMPT = 24
+# A line that states the reasoning effort, which opens a request unless thinking is off.
+_EFFORT_TOKENS = 26
 
 
 def _overheads(model: Model) -> Overheads:
     found = _OVERHEADS[model.maker]
     if model.maker == "qwen" and model.version >= (3, 5):
-        return found._replace(tools=211)
+        return found._replace(tools=211, call=12, argument=9)
+    if model.maker == "deepseek" and model.version >= (4, 1):
+        found = found._replace(request=found.request + _EFFORT_TOKENS, tools=210, call=10)
+        return found._replace(calls=8, thinking=0, no_thinking=-_EFFORT_TOKENS)
     if model.maker == "qwen" and model.version < (3, 0):
         return found._replace(default_system=21)
     if model.maker == "llama" and model.version < (3, 0):
@@ -72,7 +81,11 @@ class OpenModelCosts(Costs):
         super().__init__(sizer, model, envelope)
         self._maker = model.maker
         self.keeps_thoughts = model.maker not in ("harmony", "qwen")
+        if model.maker == "deepseek":
+            self.keeps_thoughts = bool(self.tools)
         self._overheads = _overheads(model)
+        #: Ollama's own templates write JSON with no spaces. The formats with tags came after them.
+        self._is_spaced = not model.is_ollama or bool(self._overheads.argument)
 
     def _frame(self) -> Frame:
         envelope, overheads = self.envelope, self._overheads
@@ -83,9 +96,9 @@ class OpenModelCosts(Costs):
         elif is_on or envelope.thinking:
             other += overheads.thinking
         if envelope.output:
-            other += overheads.message + self.count(to_json(envelope.output.schema))
-        if self._maker == "deepseek" and (envelope.output or envelope.wants_json):
-            other += _JSON_PROMPT
+            other += overheads.output + self.count(self._json(envelope.output.schema))
+        elif envelope.wants_json and self._maker == "deepseek":
+            other += overheads.output + self.count(self._json({"type": "json_object"}))
         # DeepSeek's API shows the model no tools that it may not call.
         has_tools = self.tools and (self._maker, envelope.tool_choice) != ("deepseek", "none")
         tools = overheads.tools + self._definitions(self.tools) if has_tools else 0
@@ -95,16 +108,26 @@ class OpenModelCosts(Costs):
         if self._maker == "harmony":
             return self.count(typescript.render(tools, nested_descriptions=True, annotated=True))
         shown = map(template_turns.as_tool, tools)
-        return sum(self.count(to_json(tool, spaced=True)) + 1 for tool in shown)
+        if self._maker == "deepseek":
+            shown = (get(tool, "function") or tool for tool in shown)
+        return sum(self.count(self._json(tool)) + 1 for tool in shown)
+
+    def _json(self, value: object) -> str:
+        return to_json(value, spaced=self._is_spaced)
+
+    def _call(self, call: Call) -> int:
+        overheads, name = self._overheads, self.count(call.name)
+        if overheads.argument:
+            return overheads.call + name + self.arguments(call, overheads.argument)
+        # Some formats repeat the name above the result.
+        return overheads.call + 2 * name + self.count(self._json(arguments_of(call)))
 
     def _body(self, message: Message) -> int:
         overheads = self._overheads
         total = self.texts(message) + overheads.message * (1 + message.system_prompts)
         total += self.count(message.name) + overheads.result * len(message.results)
-        for call in message.calls:
-            # Some formats repeat the name above the result.
-            total += overheads.call + 2 * self.count(call.name)
-            total += self.count(to_json(arguments_of(call), spaced=True))
+        if message.calls:
+            total += overheads.calls + sum(map(self._call, message.calls))
         if self._maker == "harmony":
             # An answer names its channel, and a developer's message has a heading.
             total += {"assistant": 2, "system": 4}.get(message.role, 0) + 6 * len(message.thoughts)

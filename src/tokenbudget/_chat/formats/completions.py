@@ -177,8 +177,8 @@ def read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
     else:
         envelope.output = output_of_class(wanted)
         envelope.wants_json = get(wanted, "type") == "json_object"
-    if request.get("reasoning_effort") not in (None, "none"):
-        envelope.thinking = envelope.thinking or "on"
+    if effort := request.get("reasoning_effort") or get(request.get("reasoning"), "effort"):
+        envelope.thinking = "off" if effort == "none" else "on"
     if request.get("web_search_options") is not None or "search" in str(request.get("model")):
         envelope.caveats.append(HOSTED_TOOLS)
     envelope.template_options = dict(request.get("chat_template_kwargs") or {})
