@@ -107,3 +107,40 @@ def test_ollama_writes_tools_with_no_spaces():
         tokens(name, messages=[ASKED], tools=TOOLS) for name in ("qwen3-8b", "qwen3:8b")
     )
     assert hosted - local == spaces > 10
+
+
+CLAUDE = "claude-haiku-4-5"
+
+
+def test_claude_is_not_told_of_parallel_calls_that_are_disabled():
+    def with_choice(**choice):
+        tools = [SAIL | {"input_schema": COURSE}]
+        return tokens(CLAUDE, messages=[ASKED], tools=tools, tool_choice={"type": "auto"} | choice)
+
+    assert with_choice() - with_choice(disable_parallel_tool_use=True) == 207
+
+
+LOG = "We left at dawn. The wind rose! Did it hold? It held."
+BLOCKS = [{"type": "text", "text": LOG}] * 2
+LABELS = {"source": "log", "title": "Day 1"}
+
+
+@pytest.mark.parametrize(
+    ("key", "block", "pieces"),
+    [
+        (None, {"type": "document", "source": {"type": "text", "data": LOG}}, 4),
+        (None, {"type": "document", "source": {"type": "content", "content": BLOCKS}}, 2),
+        (None, {"type": "document", "source": {"type": "file", "file_id": "f"}}, 0),
+        (None, {"type": "search_result", "content": BLOCKS} | LABELS, 2),
+        ("document", {"source": {"text": LOG}}, 4),
+        ("document", {"source": {"content": [{"text": LOG}]}}, 1),
+        ("document", {"source": {"s3Location": {"uri": "s3://a/b"}}}, 0),
+        ("searchResult", {"content": [{"text": LOG}]} | LABELS, 1),
+    ],
+)
+def test_citations_add_a_prompt_and_number_each_piece(key, block, pieces):
+    def with_citations(enabled):
+        cited = block | {"citations": {"enabled": enabled}}
+        return tokens(CLAUDE, messages=[say("user", [{key: cited} if key else cited])])
+
+    assert with_citations(True) - with_citations(False) == 510 + 12 * pieces

@@ -108,11 +108,11 @@ class Media(NamedTuple):
 
 
 class Attachment(NamedTuple):
-    """A document of text, which the model is shown under a heading."""
+    """A document, which the model is shown under a heading. Its texts are under its path."""
 
     path: Keys
-    #: Whether the model is also told how to cite it.
-    is_cited: bool = False
+    #: The pieces that are numbered for the model, if it is told to cite them.
+    cited_by: Literal["block", "sentence"] | None = None
 
 
 class LoadedTool(NamedTuple):

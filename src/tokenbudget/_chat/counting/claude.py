@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 
 from ..._catalogue.models import Model
@@ -30,11 +31,16 @@ _TOOL_PROMPTS: dict[tuple[str, tuple[int, int]], tuple[int, int]] = {
     ("opus", (3, 0)): (530, 281),
     ("sonnet", (3, 0)): (159, 235),
 }
+# What that prompt says of parallel calls in 4.5 and 4.6, where calling a tool is optional.
+_PARALLEL_PROMPT = 207
 _LARGEST_TOOL_PROMPT = (675, 804)
 _THINKING_PROMPTS = {"on": 29, "adaptive": 17}
 _OUTPUT_PROMPT = 135
 _DEFINITION_TOKENS = 40
-_CITATIONS_PROMPT = 520
+_CITATIONS_PROMPT = 510
+# The tags that number each piece of a cited document.
+_CITED_PIECE_TOKENS = 12
+_SENTENCE_END = re.compile(r"[.!?]\s+\S|[。！？]\S")
 _TASK_BUDGET_PROMPT = 45
 _TURN_TOKENS = 3
 _TOOL_TOKENS = 6
@@ -80,6 +86,8 @@ class ClaudeCosts(Costs):
         total = (prompts or _LARGEST_TOOL_PROMPT)[envelope.tool_choice in ("any", "named")]
         if envelope.tool_choice == "named":
             total += 3 + self.count(envelope.chosen_tool)
+        elif envelope.tool_choice == "auto" and not envelope.allows_parallel_calls:
+            total -= _PARALLEL_PROMPT * ((4, 5) <= self.version <= (4, 6))
         return total + bool(envelope.system) + sum(map(self._tool, self.tools))
 
     def _tool(self, tool: Tool) -> int:
@@ -95,8 +103,14 @@ class ClaudeCosts(Costs):
             total += _PARALLEL_TOKENS
         if message.added_tools:
             total += sum(map(self._tool, message.tools))
-        documents = len(message.attachments) + sum(media.kind == "file" for media in message.media)
-        return total + _TURN_TOKENS + _DOCUMENT_TOKENS * documents
+        if message.attachments or message.media:
+            total += self._documents(message)
+        return total + _TURN_TOKENS
+
+    def _documents(self, message: Message) -> int:
+        files = {media.path for media in message.media if media.kind == "file"}
+        documents = files | {each.path for each in message.attachments}
+        return _DOCUMENT_TOKENS * len(documents) + _CITED_PIECE_TOKENS * _cited_pieces(message)
 
     def _thought(self, thought: Thought) -> int:
         # What is shown may be a summary, and then the signature holds the thinking itself.
@@ -118,7 +132,7 @@ class ClaudeCosts(Costs):
                 total += 1 - _TURN_TOKENS
             previous = role
         is_prefill = previous == "assistant" and self.envelope.expects_reply
-        cites = any(each.is_cited for message in messages for each in message.attachments)
+        cites = any(each.cited_by for message in messages for each in message.attachments)
         return total - _TURN_TOKENS * is_prefill + _CITATIONS_PROMPT * cites
 
     def _image(self, message: Message, image: Media) -> int:
@@ -131,3 +145,14 @@ class ClaudeCosts(Costs):
 
     def _doubts(self, messages: Sequence[Message]) -> list[str]:
         return ["Claude's overheads are fitted to recordings"]
+
+
+def _cited_pieces(message: Message) -> int:
+    cited_by, total = dict(message.attachments), 0
+    for part in message.texts:
+        around = {cited_by.get(part.path[:depth]) for depth in range(len(part.path))}
+        if "sentence" in around:
+            total += 1 + len(_SENTENCE_END.findall(part.text))
+        elif "block" in around:
+            total += 1
+    return total

@@ -8,7 +8,6 @@ from typing import Any
 from ..access import Keys, get, is_list
 from ..envelope import HOSTED_TOOLS, STORED_CONTEXT, Envelope, OutputSchema, Tool
 from ..message import (
-    Attachment,
     Call,
     Fixed,
     LoadedTool,
@@ -20,7 +19,7 @@ from ..message import (
     Thought,
 )
 from .base import ApiRules, Format, Reader, note_block
-from .content import inline, read_content, schema_of_type
+from .content import attachment, inline, read_content, schema_of_type
 
 API = "anthropic"
 
@@ -100,7 +99,7 @@ def read_block(message: Reader, block: Any, kind: Any, path: Keys, result: Resul
     elif kind == "tool_reference":
         message.add(LoadedTool(path, message.string(block, "tool_name")))
     elif kind == "search_result":
-        message.add(Attachment(path, bool(get(get(block, "citations"), "enabled"))))
+        message.add(attachment(block, path, "block"))
         message.add(Fixed(path, f"{get(block, 'source')} {get(block, 'title')}"))
         read_content(message, get(block, "content") or (), (*path, "content"), result)
     elif kind in ("image", "document") and get(block, "source") is not None:
@@ -120,15 +119,17 @@ def _read_attachment(
             message.add(Fixed((*path, key), label))
     if get(source, "type") == "text":
         message.add(Text((*path, "source", "data"), message.string(source, "data"), result))
-        message.add(Attachment(path))
+        message.add(attachment(block, path, "sentence"))
     elif get(source, "type") == "content":
         read_content(message, get(source, "content"), (*path, "source", "content"), result)
-        message.add(Attachment(path))
+        message.add(attachment(block, path, "block"))
     else:
         kind: Any = "image" if get(block, "type") == "image" else "file"
         # A fetched document's place can hold no text.
         as_note = None if is_fixed else note_block(type="text")
         message.add(Media(path, kind, inline(get(source, "data")), None, result, as_note))
+        if kind == "file":
+            message.add(attachment(block, path, "sentence"))
 
 
 def read_tool(tool: Any) -> list[Tool] | None:
@@ -151,6 +152,7 @@ def read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
     if get(choice, "type") in ("any", "none"):
         envelope.tool_choice = get(choice, "type")
     if get(choice, "disable_parallel_tool_use"):
+        envelope.allows_parallel_calls = False
         envelope.caveats.append("disabling parallel calls changes the tools' prompt")
     modes: dict[Any, Any] = {"enabled": "on", "adaptive": "adaptive", "disabled": "off"}
     envelope.thinking = modes.get(get(request.get("thinking"), "type"), envelope.thinking)

@@ -10,7 +10,6 @@ from ..access import Keys, get
 from ..envelope import HOSTED_TOOLS, STORED_CONTEXT, Envelope, OutputSchema, Tool
 from ..message import (
     TEXT_ONLY,
-    Attachment,
     Call,
     Fixed,
     Media,
@@ -20,7 +19,7 @@ from ..message import (
 )
 from . import anthropic
 from .base import ApiRules, Format, Reader, note_block
-from .content import inline, read_content
+from .content import attachment, inline, read_content
 
 API = "bedrock"
 MODEL_KEY = "modelId"
@@ -64,7 +63,7 @@ def read_block(message: Reader, block: Any, kind: Any, path: Keys, result: Resul
     elif key == "guardContent" and (image := get(value, "image")):
         _read_attachment(message, "image", image, path, result)
     elif key == "searchResult":
-        message.add(Attachment(path, bool(get(get(value, "citations"), "enabled"))))
+        message.add(attachment(value, path, "block"))
         message.add(Fixed(path, f"{get(value, 'source')} {get(value, 'title')}"))
         read_content(message, get(value, "content") or (), (*inside, "content"), result)
     elif key != "cachePoint":
@@ -81,15 +80,17 @@ def _read_attachment(
         message.add(Fixed((*path, key, "context"), message.string(value, "context")))
     if blocks := get(source, "content"):
         read_content(message, blocks, (*path, key, "source", "content"), result)
-        message.add(Attachment(path))
+        message.add(attachment(value, path, "block"))
     elif isinstance(get(source, "text"), str):
         message.add(Text((*path, key, "source", "text"), get(source, "text"), result))
-        message.add(Attachment(path))
+        message.add(attachment(value, path, "sentence"))
     else:
         kind: Any = _MEDIA[key]
         # Converse shows a PDF's pages only when citations are on.
         detail = None if get(get(value, "citations"), "enabled") else TEXT_ONLY
         message.add(Media(path, kind, inline(get(source, "bytes")), detail, result, note_block()))
+        if kind == "file":
+            message.add(attachment(value, path, "sentence"))
 
 
 def read_tool(tool: Any) -> list[Tool] | None:

@@ -6,10 +6,11 @@ import io
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any, cast, get_origin
+from typing import IO, Any, Literal, cast, get_origin
 
 from ..access import Keys, get, is_list, is_record
 from ..message import (
+    Attachment,
     Message,
     Result,
     Text,
@@ -56,6 +57,10 @@ def read_system(content: Any) -> list[Message]:
     message = Reader({"role": "system", "content": content}, None, "system")
     read_content(message, content, ("content",), None)
     return [message.done()]
+
+
+def attachment(block: Any, path: Keys, pieces: Literal["block", "sentence"]) -> Attachment:
+    return Attachment(path, pieces if get(get(block, "citations"), "enabled") else None)
 
 
 def media_kind(media_type: Any) -> Any:
