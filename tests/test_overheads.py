@@ -144,3 +144,18 @@ def test_citations_add_a_prompt_and_number_each_piece(key, block, pieces):
         return tokens(CLAUDE, messages=[say("user", [{key: cited} if key else cited])])
 
     assert with_citations(True) - with_citations(False) == 510 + 12 * pieces
+
+
+@pytest.mark.parametrize(
+    ("model", "characters", "reported"),
+    [
+        ("gpt-5-nano", 2424, 205),
+        ("gpt-5-mini", 1400, 86),
+        ("gpt-5", 2916, 314),
+        ("gpt-5", 9572, 1815),
+    ],
+)
+def test_encrypted_reasoning_is_near_what_was_reported(model, characters, reported):
+    item = {"type": "reasoning", "summary": [], "encrypted_content": "A" * characters}
+    counted = count_request({"model": model, "input": [ASKED, item]}).messages[1]
+    assert 0.98 * reported <= counted <= 1.1 * reported

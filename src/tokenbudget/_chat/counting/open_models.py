@@ -107,9 +107,9 @@ class OpenModelCosts(Costs):
     def _definitions(self, tools: Sequence[Tool]) -> int:
         if self._maker == "harmony":
             return self.count(typescript.render(tools, nested_descriptions=True, annotated=True))
-        shown = map(template_turns.as_tool, tools)
+        shown = [template_turns.as_tool(tool) for tool in tools]
         if self._maker == "deepseek":
-            shown = (get(tool, "function") or tool for tool in shown)
+            shown = [get(tool, "function") or tool for tool in shown]
         return sum(self.count(self._json(tool)) + 1 for tool in shown)
 
     def _json(self, value: object) -> str:

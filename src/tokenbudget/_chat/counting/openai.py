@@ -17,7 +17,7 @@ from ..envelope import Envelope, Tool
 from ..formats import completions, responses
 from ..message import Call, Media, Message, Thought, malformed
 from . import typescript
-from .base import SEALED_TOKENS_PER_CHAR, Costs, Frame, scaled
+from .base import Costs, Frame, scaled
 from .chat_models import ChatModel, shipped
 from .sizer import Sizer
 
@@ -31,6 +31,10 @@ _RESULT_TOKENS = 2
 _DEEP_REASONING_TOKENS = 1530
 # An encrypted item has this much wrapping around the reasoning.
 _SEAL_CHARS = 900
+# Reasoning opens with plain prose, and gpt-5-nano's has the longest words. Drafts, sums and code
+# come later, and take more tokens for each character of ciphertext.
+_PROSE_CHARS = 2000
+_PROSE_RATE, _NANO_PROSE_RATE, _LATER_RATE = 0.168, 0.14, 0.22
 _MOST_TILES = 8  # 768 by 2048 pixels.
 _PATCH_PIXELS = 32
 # Where recordings differ from the figures in CHAT_MODELS.
@@ -157,7 +161,10 @@ class OpenAICosts(Costs):
     def _thought(self, thought: Thought) -> int:
         if self._is_custom:
             return self.count(thought.text) + math.ceil(thought.sealed_chars / 4)
-        sealed = math.ceil(max(thought.sealed_chars - _SEAL_CHARS, 0) * SEALED_TOKENS_PER_CHAR)
+        chars = max(thought.sealed_chars - _SEAL_CHARS, 0)
+        prose = min(chars, _PROSE_CHARS)
+        rate = _NANO_PROSE_RATE if self.name.startswith("gpt-5-nano") else _PROSE_RATE
+        sealed = math.ceil(prose * rate + (chars - prose) * _LATER_RATE)
         return max(self.count(thought.text), sealed) + self._header
 
     def _context(self, messages: Sequence[Message]) -> int:
