@@ -42,6 +42,9 @@ def test_a_huge_json_result_is_parsed_only_if_it_must_stay():
     assert json.loads(kept[2]["content"])["status"] == "failed"
     _, kept = fitted([OPENING[1], *step(0, huge), *step(1, "ok")], 200)
     assert "characters of JSON were cut" in kept[2]["content"]
+    ends = json.loads(kept[2]["content"])
+    assert huge.startswith(ends["start"]) and "failed" in ends["start"]
+    assert huge.endswith(ends["end"]) and "a row of text" in ends["end"]
 
 
 def test_a_result_may_answer_a_call_that_the_provider_holds():

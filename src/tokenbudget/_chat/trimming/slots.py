@@ -85,8 +85,7 @@ class Slot:
             return None
         text = part.text
         if self.is_huge_json and not at_any_cost:
-            text = json_values.scalar({ELLIPSIS: f"{len(text):,} characters of JSON were cut"})
-            text = text if self._sizer.count(text) <= tokens else "{}"
+            text = self._quoted_ends(tokens)
         elif self._may_be_json and self._parsed is not None:
             text = self._with_its_output_condensed(tokens) or self._json.at(tokens).text
         elif condensed := self._condensed(text, tokens):
@@ -102,6 +101,24 @@ class Slot:
                 ends = text[:tokens] + mark + text[-tokens:]
                 text = EndsShortener(meter, ends, "both", mark).at(tokens).text
         return part.load(text) if part.load else text
+
+    def _quoted_ends(self, tokens: int) -> str:
+        """JSON that holds the two ends of JSON too large to parse, as texts."""
+        text = self.part.text
+
+        def draft(chars: int) -> str:
+            head = graphemes.around(text, chars)[0]
+            tail = graphemes.around(text, len(text) - chars)[1]
+            note = {ELLIPSIS: f"{tail - head:,} characters of JSON were cut"}
+            ends = {"start": text[:head], **note, "end": text[tail:]}
+            return json_values.scalar(ends if chars else note)
+
+        def size(chars: int) -> int:
+            return counting.count(self._sizer.meter, draft(chars))
+
+        most = min(_RUN_CHARS_PER_TOKEN * tokens, len(text) // 4)
+        chars = largest_fitting(size, tokens, 0, most, min(tokens, most))
+        return "{}" if chars is None else draft(chars)
 
     def _condensed(self, text: str, tokens: int) -> str | None:
         if not self.part.result or tokens < _LEAST_CONDENSED_TOKENS or self.is_huge_run:
