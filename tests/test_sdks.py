@@ -19,6 +19,7 @@ import pydantic_ai
 import pytest
 import typing_extensions
 from agents.run import CallModelData, ModelInputData
+from agents.testing import ScriptedModel, assistant_message
 from google.genai import types as gemini
 from langchain.agents import create_agent
 from langchain_core.language_models.fake_chat_models import FakeListChatModel
@@ -352,3 +353,19 @@ def test_the_filter_takes_a_stored_conversation_off_the_event_loop():
         return await budget(data)
 
     assert asyncio.run(filtered()).input == [*HI, output] and threads != [threading.main_thread()]
+
+
+@pytest.mark.parametrize("is_wrapped", [False, True])
+def test_the_filter_goes_by_the_run_configs_model_and_settings(is_wrapped):
+    fits, model = [], ScriptedModel([[assistant_message("Yes.")]])
+    model.model = "gpt-4"
+    budget = BudgetFilter(on_fit=fits.append)
+    config = agents.RunConfig(
+        model=model,
+        model_settings=agents.ModelSettings(max_tokens=1000),
+        call_model_input_filter=(lambda data: budget(data)) if is_wrapped else budget,
+        tracing_disabled=True,
+    )
+    agent = agents.Agent("a", model="gpt-5", model_settings=agents.ModelSettings(max_tokens=5))
+    agents.Runner.run_sync(agent, "Hi", run_config=config)
+    assert [fit.max_input_tokens for fit in fits] == [7192 * 97 // 100]

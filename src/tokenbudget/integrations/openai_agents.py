@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
+import traceback
 from collections.abc import Awaitable, Sequence
 from typing import Any
 
@@ -17,6 +19,7 @@ try:
         CustomTool,
         FunctionTool,
         Handoff,
+        RunConfig,
         RunContextWrapper,
         handoff,
     )
@@ -32,8 +35,7 @@ class BudgetFilter:
     """For `RunConfig(call_model_input_filter=...)`. The stored history is never changed.
 
     `options` are `fit_request`'s, and `on_fit`, which is called with each `RequestFit`. The
-    tokenizer and the budget default to those of the agent's model. A filter isn't told of a model
-    or settings that `RunConfig` sets, so then pass `tokenizer` or a budget.
+    tokenizer and the budget default to those of the run's model and settings.
 
     Or pass only `guard`, which also summarises. A filter never sees an answer, so to learn and to
     recover, give the agent's model a client that the guard has wrapped.
@@ -43,30 +45,34 @@ class BudgetFilter:
         self._fitter = Fitter(max_input_tokens, options)
 
     def __call__(self, data: CallModelData[Any]) -> ModelInputData | Awaitable[ModelInputData]:
+        config = _run_config()
         try:
             asyncio.get_running_loop()
         except RuntimeError:
-            fitted = self._fitter.fitted(self._described(data, data.agent.tools))
+            fitted = self._fitter.fitted(self._described(data, config, data.agent.tools))
             return ModelInputData(fitted["input"], data.model_data.instructions)
-        return self._in_a_run(data)
+        return self._in_a_run(data, config)
 
-    async def _in_a_run(self, data: CallModelData[Any]) -> ModelInputData:
+    async def _in_a_run(self, data: CallModelData[Any], config: RunConfig | None) -> ModelInputData:
         """Only here can the agent say which tools are enabled, and what its servers offer."""
         tools = await data.agent.get_all_tools(RunContextWrapper(data.context))
-        fitted = await self._fitter.afitted(self._described(data, tools))
+        fitted = await self._fitter.afitted(self._described(data, config, tools))
         return ModelInputData(fitted["input"], data.model_data.instructions)
 
-    def _described(self, data: CallModelData[Any], tools: Sequence[Any]) -> Request:
+    def _described(
+        self, data: CallModelData[Any], config: RunConfig | None, tools: Sequence[Any]
+    ) -> Request:
         agent, items = data.agent, data.model_data.input
-        model = getattr(agent.model, "model", agent.model)
-        if agent.model is None and not self._fitter.has_tokenizer:
+        settings = agent.model_settings.resolve(config.model_settings if config else None)
+        model = _model_name(config) or _model_name(agent)
+        if model is None and agent.model is None and not self._fitter.has_tokenizer:
             model = get_default_model()
         is_own = (FunctionTool, CustomTool)
         handoffs = (each for each in agent.handoffs if getattr(each, "is_enabled", True))
         described = {
-            "model": model if isinstance(model, str) else None,
-            "max_output_tokens": agent.model_settings.max_tokens,
-            "parallel_tool_calls": agent.model_settings.parallel_tool_calls,
+            "model": model,
+            "max_output_tokens": settings.max_tokens,
+            "parallel_tool_calls": settings.parallel_tool_calls,
             "instructions": data.model_data.instructions,
             "tools": [
                 *(tool if isinstance(tool, is_own) else {"type": tool.name} for tool in tools),
@@ -77,6 +83,20 @@ class BudgetFilter:
             "input": items,
         }
         return given(described)
+
+
+def _run_config() -> RunConfig | None:
+    """The SDK hands a filter no `RunConfig`, so it is read from the SDK's function that calls."""
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_globals.get("__name__", "").startswith("agents."):
+            config = frame.f_locals.get("run_config")
+            return config if isinstance(config, RunConfig) else None
+    return None
+
+
+def _model_name(holder: Agent[Any] | RunConfig | None) -> str | None:
+    model = holder and getattr(holder.model, "model", holder.model)
+    return model if isinstance(model, str) else None
 
 
 def _answers_a_held_call(items: Sequence[Any]) -> bool:
