@@ -177,6 +177,7 @@ def test_pydantic_ais_names_resolve():
     ("name", "window"),
     [
         ("claude-opus-5-6", 1_000_000),
+        ("heroku:claude-4-5-haiku", 200_000),
         ("gpt-6.3-astra", 1_050_000),
         ("gemini-3-pro-preview", 1_048_576),
         ("@google/gemini-2.5-pro", 1_048_576),

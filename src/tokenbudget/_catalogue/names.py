@@ -64,5 +64,7 @@ def normalised(name: str) -> Name | None:
         name = _SUFFIX.sub("", without_fine_tune(name)) + (f"-{date[1]}" if date else "")
     if name.startswith("claude"):
         name = re.sub(r"(?<=\d)\.(?=\d)", "-", name)
+        # From 4 on, the tier comes before the version. Some hosts keep the old order.
+        name = re.sub(r"^claude-([4-9](?:-\d)?)-(opus|sonnet|haiku)", r"claude-\2-\1", name)
     name = re.sub(r"^meta-(?=llama)", "", name)
     return Name(name, gateway.startswith("ollama") or ":" in name)
