@@ -95,8 +95,9 @@ def _run_config() -> RunConfig | None:
 
 
 def _model_name(holder: Agent[Any] | RunConfig | None) -> str | None:
-    model = holder and getattr(holder.model, "model", holder.model)
-    return model if isinstance(model, str) else None
+    model = holder.model if holder else None
+    name = getattr(model, "model", model)
+    return name if isinstance(name, str) else None
 
 
 def _answers_a_held_call(items: Sequence[Any]) -> bool:
