@@ -3,6 +3,7 @@
 import json
 import pickle
 from functools import cache
+from itertools import product
 
 import ctok
 import pytest
@@ -56,6 +57,15 @@ def test_any_text_counts_as_in_ctok(version, text):
         subject("ctok", version).count(text)
         == ctok.token_count(text, version) - claude.FRAMES[version]
     )
+
+
+@pytest.mark.parametrize("version", MODELS)
+def test_a_word_counts_as_in_ctok_behind_every_ascii_character(version):
+    words = ["s", "re", "Word", "WORDS", "aB", "Слово"]
+    for gap, code, word in product([" ", ", ", "  '", "\n"], range(128), words):
+        text = f"x{gap}{chr(code)}{word}"
+        expected = ctok.token_count(text, version) - claude.FRAMES[version]
+        assert subject("ctok", version).count(text) == expected, text
 
 
 @pytest.mark.parametrize("version", ["3.0", "4.8"])

@@ -33,14 +33,16 @@ _STAND_IN_RULES: tuple[SeamRule, ...] = ((VISIBLE, r"\n"), (r".!?", " "))
 # Enough that mistral_v2, the closest bundled vocabulary, is under for about one text in twenty.
 _STAND_IN_SCALES = {"3.0": 1.1, "4.7": 1.45, "4.8": 1.45}
 _LEAD = "a"
-_NEXT_WORD = re.compile(" [A-Za-z\u0410-\u044f]+")
+# Behind white space, a digit or any ASCII sign but an apostrophe, a word costs what it does alone.
+_GAP_AND_WORD = re.compile(r"(?s)(.*[\t\n -&(-@\[-`{-~])([A-Za-z\u0410-\u044f]+)")
 _REMEMBERED_PIECES = 100_000
 
 
 class PieceEngine(Engine):
     """Adds up `count_whole` over a text's pieces, and remembers each piece's count.
 
-    `joins_words` says that the one space between two words is free.
+    `parts_words` says that a piece's last word can be counted apart from the gap before it. Gaps
+    and words recur far more often than their pairs do.
     """
 
     def __init__(
@@ -49,13 +51,13 @@ class PieceEngine(Engine):
         rules: tuple[SeamRule, ...],
         scale: float = 1,
         *,
-        joins_words: bool = False,
+        parts_words: bool = False,
     ) -> None:
         self.seams = Seams(rules, needs_lead=True, forced_chars=PIECE_CHARS)
         self._split = re.compile("|".join(f"(?<=[{a}])(?=[{b}])" for a, b in rules)).split
         self._count_whole = count_whole
         self._scale = scale
-        self._joins_words = joins_words
+        self._parts_words = parts_words
         self._most_chars = PIECE_CHARS
         self._lead_tokens = count_whole(_LEAD)
         self._after_seams: Memory[int] = Memory(_REMEMBERED_PIECES)
@@ -86,8 +88,10 @@ class PieceEngine(Engine):
         memory = self._after_seams if after_seam else self._alone
         tokens = memory.get(key_of(piece)) if piece else 0
         if tokens is None:
-            if after_seam and self._joins_words and _NEXT_WORD.fullmatch(piece):
-                tokens = self._count_whole(piece[1:])  # The same as behind the lead, and quicker.
+            parts = _GAP_AND_WORD.fullmatch(piece) if after_seam and self._parts_words else None
+            if parts and parts[2] != _LEAD:
+                tokens = self.count_piece(parts[1] + _LEAD, after_seam=True) - self._lead_tokens
+                tokens += self.count_piece(parts[2], after_seam=False)
             elif after_seam:
                 tokens = self._count_whole(_LEAD + piece) - self._lead_tokens
             else:
@@ -145,5 +149,5 @@ def _without_frame(token_count: Callable[[str, str], int], version: str, text: s
 def load(version: str) -> Engine:
     if token_count := _ctok():
         count_whole = partial(_without_frame, token_count, version)
-        return PieceEngine(count_whole, (_WORD_ENDS,), joins_words=True)
+        return PieceEngine(count_whole, (_WORD_ENDS,), parts_words=True)
     return PieceEngine(BundledCodec("mistral_v2").count, _STAND_IN_RULES, _STAND_IN_SCALES[version])
