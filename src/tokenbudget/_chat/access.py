@@ -42,6 +42,8 @@ def either(record: Any, key: str) -> Any:
 
 
 def is_record(value: Any) -> bool:
+    if type(value) is dict:
+        return True
     return isinstance(value, Mapping) or hasattr(value, "__dict__") or hasattr(value, "__slots__")
 
 

@@ -177,6 +177,8 @@ class Message:
         for text in self.texts:
             if text.result is None:
                 return True
+        if not (self.media or self.fixed):
+            return False
         return any(m.result is None for m in self.media) or any(f.is_spoken for f in self.fixed)
 
     @property

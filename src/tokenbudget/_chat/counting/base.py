@@ -58,7 +58,7 @@ class Costs(ABC):
         self.name = model.name if model else ""
         self.envelope = envelope
         self.tools = [tool for tool in envelope.tools if not tool.is_deferred]
-        #: Each message's tokens, and those of its thoughts.
+        #: Each message's tokens once a user has spoken after it, and until then.
         self._sizes: dict[Message, tuple[int, int]] = {}
 
     @abstractmethod
@@ -92,18 +92,21 @@ class Costs(ABC):
 
     def weigh(self, message: Message, *, is_current: bool = True) -> int:
         """`is_current` says that no user has spoken since."""
-        if (size := self._sizes.get(message)) is None:
-            tokens = self._body(message)
-            if message.media or message.fixed:
-                tokens += self.attached(message)
-            if message.loaded_tools:
-                tokens += self._loaded(message)
-            size = self._sizes[message] = tokens, sum(map(self._thought, message.thoughts))
-        tokens, thoughts = size
-        if message.expires and not is_current:
-            return 0
-        is_shown = is_current or self.keeps_thoughts or message.role != "assistant"
-        return tokens + thoughts if is_shown else tokens
+        return (self._sizes.get(message) or self._weigh(message))[is_current]
+
+    def _weigh(self, message: Message) -> tuple[int, int]:
+        later = self._body(message)
+        if message.media or message.fixed:
+            later += self.attached(message)
+        if message.loaded_tools:
+            later += self._loaded(message)
+        current = later + sum(map(self._thought, message.thoughts)) if message.thoughts else later
+        if message.expires:
+            later = 0
+        elif self.keeps_thoughts or message.role != "assistant":
+            later = current
+        size = self._sizes[message] = later, current
+        return size
 
     def _loaded(self, message: Message) -> int:
         names = {loaded.name for loaded in message.loaded_tools}
@@ -149,7 +152,7 @@ class Costs(ABC):
     def arguments(self, call: Call, each: int) -> int:
         """For a format that gives each argument a tag of its own, and quotes no text."""
         arguments, total = arguments_of(call), 0
-        pairs = arguments.items() if isinstance(arguments, Mapping) else [("", arguments)]
+        pairs = arguments.items() if isinstance(arguments, (dict, Mapping)) else [("", arguments)]
         for key, value in pairs:
             text = value if isinstance(value, str) else to_json(value, spaced=True)
             total += each + self.count(str(key)) + self.count(text)

@@ -136,17 +136,15 @@ class Drafts:
         message = self.history[index]
         if index in edits.special:
             return self.shortener(index).at(edits.special[index])
-        is_step = self.history.holds_results(message)
-        if is_step or (self.options.shorten_calls and self._shortens_calls(index)):
-            cap = edits.result_tokens
-            is_cut = index <= edits.cleared_before[0] or (
-                cap is not None and self.costs.weigh(message) > cap
-            )
-        else:
-            is_cut = index in self.selection.fillers
-        if not is_cut or index in self.pinned:
+        cap, is_filler = edits.result_tokens, index in self.selection.fillers
+        is_over = index <= edits.cleared_before[0] or (
+            cap is not None and self.costs.weigh(message) > cap
+        )
+        if not (is_over or is_filler) or index in self.pinned:
             return message
-        return self.shortener(index).at(self.allowance(index, edits))
+        is_step = self.history.holds_results(message) or self._shortens_calls(index)
+        is_cut = is_over if is_step else is_filler
+        return self.shortener(index).at(self.allowance(index, edits)) if is_cut else message
 
     def messages(self, rank: int, edits: Edits) -> list[Message]:
         indexes = self.selection.kept(rank, with_orphans=edits.keeps_orphans)
