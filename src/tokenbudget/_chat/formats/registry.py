@@ -21,13 +21,13 @@ from . import (
 )
 from .base import ApiRules, Format, Messages
 
-#: A message, a block or a tool goes to the first that claims it.
+#: A message, a block or a tool goes to the first that claims it. The commonest blocks come first.
 FORMATS: tuple[Format, ...] = tuple(
     module.FORMAT
     for module in (
+        anthropic,
         langchain,
         completions,
-        anthropic,
         bedrock,
         responses,
         mcp,
