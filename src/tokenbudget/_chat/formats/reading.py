@@ -36,8 +36,6 @@ def survey(raws: Sequence[Any]) -> tuple[list[Role], dict[int, Stay]]:
         roles, unusual = [None] * len(raws), {*range(len(raws))}
     stays = {}
     for index in sorted(unusual):
-        if roles[index] == "user" and raws[index].get("content") is not None:
-            continue  # Nothing in a user's blocks lasts.
         roles[index], stay = format_of(raws[index], index).glance(raws[index], index)
         if stay:
             stays[index] = stay
