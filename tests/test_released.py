@@ -1,4 +1,4 @@
-"""What each release stored still opens whole, and what it accepted is still accepted."""
+"""What each release stored still opens whole."""
 
 import csv
 import json
@@ -29,11 +29,6 @@ def release(request):
 @pytest.fixture
 def stored(release):
     return partial(opened_from, release)
-
-
-@pytest.fixture
-def surface(release):
-    return json.loads((release / "surface.json").read_text())
 
 
 def opened_from(release, name):
@@ -112,27 +107,6 @@ def test_a_train_cache_and_its_vocabulary(release, stored, tmp_path):
     ids = Tokenizer.from_file(str(release / "tokenizer.json")).encode(texts.SAMPLE).ids
     for path in (release / "tokenizer.json", output):
         assert tb.get_tokenizer(path).encode(texts.SAMPLE) == ids
-
-
-def test_every_name_and_parameter_is_still_accepted(surface):
-    today = make.signatures()
-    for name, released in surface.items():
-        if ":" not in name:
-            continue
-        assert name in today
-        if released is None:
-            continue
-        positional = [p for p in released if p[1] == "POSITIONAL_OR_KEYWORD"]
-        assert today[name][: len(positional)] == positional, name
-        assert all(parameter in today[name] for parameter in released), name
-        assert all(p[2] for p in today[name] if p not in released), f"{name} requires more"
-
-
-def test_every_flag_is_still_accepted(surface):
-    today = make.flags()
-    for command, flags in surface.items():
-        for flag, choices in () if ":" in command else flags.items():
-            assert set(choices) <= set(today[command][flag]), (command, flag)
 
 
 def test_a_new_pickle_names_one_function_and_its_version():

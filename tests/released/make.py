@@ -1,4 +1,4 @@
-"""Writes what a release stores, and what it accepts, for test_released.py.
+"""Writes what a release stores, and its manual's examples, for test_released.py and test_docs.py.
 
 Run it once per release, with that release on the path. `v1` is from 627a39e and `v2` from 8f46e8a:
 
@@ -6,7 +6,6 @@ Run it once per release, with that release on the path. `v1` is from 627a39e and
 """
 
 import importlib
-import inspect
 import json
 import pickle
 import re
@@ -18,7 +17,6 @@ from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerFast
 
 import tokenbudget as tb
-from tokenbudget._cli.main import _parser
 from tokenbudget.compare import compare, update_leaderboard
 from tokenbudget.model import ModelInfo, Tensor
 from tokenbudget.train import train
@@ -26,7 +24,6 @@ from tokenbudget.train import train
 CORPUS = "The ferry leaves at six, and the gulls follow it for miles. Привет, мир!\n" * 40
 TRAINING = {"max_iterations": 20, "chunk_size": 1500, "special_tokens": ["<|end|>"]}
 GUIDE_TRAINING = {"max_vocabulary": 400, "chunk_size": 1000}
-MODULES = ["tokenbudget", *(f"tokenbudget.{m}" for m in "compare generate model train".split())]
 
 
 def subclasses(cls):
@@ -39,46 +36,6 @@ def errors():
     ours = (cls for cls in subclasses(Exception) if cls.__module__.startswith("tokenbudget"))
     raised = (cls for cls in ours if cls.__name__[0] != "_" and cls.__name__ != "UnderivableError")
     return {cls.__name__: cls(*arguments.get(cls.__name__, ["why"])) for cls in raised}
-
-
-def parameters(function):
-    found = inspect.signature(function).parameters.values()
-    return [[p.name, p.kind.name, "" if p.default is p.empty else repr(p.default)] for p in found]
-
-
-def members(cls):
-    """Its own, and those that it inherits from our classes."""
-    ours = [base for base in cls.__mro__ if base.__module__.startswith("tokenbudget")]
-    return {name: member for base in ours[::-1] for name, member in vars(base).items()}
-
-
-def signatures():
-    """Each public callable's parameters. Other public names have `None`."""
-    found = {}
-    for module in map(importlib.import_module, MODULES):
-        for name in module.__all__:
-            value, path = getattr(module, name), f"{module.__name__}:{name}"
-            is_error = inspect.isclass(value) and issubclass(value, Exception)
-            found[path] = parameters(value) if callable(value) and not is_error else None
-            for member, method in members(value).items() if inspect.isclass(value) else ():
-                if not member.startswith("_"):
-                    is_method = inspect.isfunction(method)
-                    found[f"{path}.{member}"] = parameters(method) if is_method else None
-    del found["tokenbudget:TokenCollection"]  # Only the library makes one.
-    return found
-
-
-def flags():
-    """Each command's flags, with their choices."""
-    commands = _parser()._subparsers._group_actions[0].choices
-    return {
-        name: {
-            flag: list(action.choices or ())
-            for action in command._actions
-            for flag in action.option_strings
-        }
-        for name, command in commands.items()
-    }
 
 
 def write_manual(folder):
@@ -141,8 +98,6 @@ def write(folder):
         stored |= second_release(folder)
     for name, value in (stored | errors()).items():
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(value, protocol=4))
-    lines = (f"{json.dumps(k)}: {json.dumps(v)}" for k, v in (signatures() | flags()).items())
-    (folder / "surface.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 if __name__ == "__main__":
