@@ -18,10 +18,10 @@ from tokenbudget.train import TrainingReport, train
 from . import texts, zoo
 from .released import make
 
-V1, V2 = (Path(__file__).parent / "released" / name for name in ("v1", "v2"))
+V1, V2, V3 = (Path(__file__).parent / "released" / name for name in ("v1", "v2", "v3"))
 
 
-@pytest.fixture(params=[V1, V2], ids=["0.1.0", "0.2.0"])
+@pytest.fixture(params=[V1, V2, V3], ids=["0.1.0", "0.2.0", "0.3.0"])
 def release(request):
     return request.param
 
@@ -127,6 +127,22 @@ def test_what_the_second_release_added():
     assert stored("with_window").context_window == 512
     assert stored("headed_chunk").headings == ("A",)
     assert stored("skipping_rule") == tb.Rule(skip_oversized=True)
+
+
+def test_what_the_third_release_added():
+    stored = partial(opened_from, V3)
+    kept = "[… 37 lines]\nok\nok\nok\nERROR disk full\n"
+    assert stored("Condensed") == tb.Condensed(kept, 15, "log", ((111, 136),))
+    assert stored("Overflow") == tb.Overflow(200_000, 208_310, None)
+    assert stored("chunk_with_context") == ("One two. " * 4, 49, 85, 16)
+    assert stored("chunk_with_context").context == "# A\n"
+    assert stored("query_rule") == tb.Rule(format="log", query="ferry")
+    assert stored("lossy_comparison").lossy
+    assert stored("estimated_size").caveats == (
+        "the provider holds part of the context",
+        "the overheads of Responses have varied",
+    )
+    assert str(stored("KeyTypeError")) == "why"
 
 
 @pytest.mark.parametrize("lost_chunks", [0, 1])

@@ -1,6 +1,7 @@
 """Writes what a release stores, and its manual's examples, for test_released.py and test_docs.py.
 
-Run it once per release, with that release on the path. `v1` is from 627a39e and `v2` from 8f46e8a:
+Run it once per release, with that release on the path. `v1` is from 627a39e, `v2` from 8f46e8a and
+`v3` from 8a036b8:
 
     PYTHONPATH=CHECKOUT/src python tests/released/make.py tests/released/v1
 """
@@ -68,6 +69,21 @@ def second_release(folder):
     }
 
 
+def third_release():
+    """What 8a036b8 added."""
+    tok, page = tb.get_tokenizer(), "# A\n" + "One two. " * 9
+    return {
+        "Condensed": tok.condense("ok\n" * 40 + "ERROR disk full\n", 16),
+        "Overflow": tb.parse_overflow("prompt is too long: 208310 tokens > 200000 maximum"),
+        "chunk_with_context": list(tok.chunk(page, 20, format="markdown", context=True))[-1],
+        "query_rule": tb.Rule(format="log", query="ferry"),
+        "lossy_comparison": compare("a\n    b", ["google-bert/bert-base-uncased"])[0],
+        "estimated_size": tb.count_request(
+            {"model": "gpt-4o", "input": "hello", "previous_response_id": "resp_1"}
+        ),
+    }
+
+
 def write(folder):
     (folder / "corpus.txt").write_text(CORPUS, encoding="utf-8")
     vocabulary = folder / "tokenizer.json"
@@ -96,6 +112,8 @@ def write(folder):
     }
     if hasattr(tb, "fit_request"):
         stored |= second_release(folder)
+    if hasattr(tb, "Guard"):
+        stored |= third_release()
     for name, value in (stored | errors()).items():
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(value, protocol=4))
 
