@@ -11,7 +11,7 @@ from google.genai._gaos.types.interactions import model as gemini_models
 from pydantic_ai.models import KnownModelName
 
 from tokenbudget import TokenizerLoadError, UnknownTokenizerError, get_tokenizer
-from tokenbudget._catalogue import hosted, limits, models
+from tokenbudget._models import hosted, limits, models
 
 from . import texts, zoo
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from . import _names
 from ._errors import TokenizerLoadError
+from ._models import resolving as _names
 from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, EngineName, check_options
 from ._tokenizer import TextTokenizer, shared
 

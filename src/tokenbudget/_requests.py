@@ -6,20 +6,20 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from . import _names
 from ._engines import sources
 from ._errors import UnknownTokenizerError
 from ._loading import get_tokenizer
+from ._models import resolving as _names
 from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, check_options
 from ._support import checks
 from ._tokenizer import TextTokenizer, shared
 
 if TYPE_CHECKING:
-    from ._catalogue.limits import Limits
     from ._chat.envelope import Envelope
     from ._chat.formats.requests import Request
     from ._chat.sizes import RequestFit, RequestSize
     from ._chat.trimming.options import TrimOptions
+    from ._models.limits import Limits
 
 # With no budget given, this much of the window is held back for the error of estimates.
 _HELD_BACK_PERCENT = 3
@@ -170,7 +170,7 @@ def limits_for(
 
     `fallback` is a framework's, for a model whose window nothing else gives.
     """
-    from ._catalogue import models
+    from ._models import models
 
     model, limits = models.find(envelope.model or ""), tok._limits
     is_assigned = "context_window" in tok._assigned

@@ -25,13 +25,13 @@ from ._text.splitting import TokenCollection
 from ._text.truncating import KEEPS, Keep
 
 if TYPE_CHECKING:
-    from ._catalogue.limits import Limits
     from ._chat.budgeting import Chat
     from ._cut.condense.condenser import Condensed
-    from ._facts import Facts
     from ._fields.prompt import HasMessages
     from ._fields.rules import Fit, Rule
     from ._io.files import Extract, File
+    from ._models.facts import Facts
+    from ._models.limits import Limits
 
 ValueT = TypeVar("ValueT")
 MessageT = TypeVar("MessageT")
@@ -111,13 +111,13 @@ class TextTokenizer:
 
     @cached_property
     def _facts(self) -> Facts:
-        from ._facts import facts_of
+        from ._models.facts import facts_of
 
         return facts_of(self._source, self._model)
 
     @cached_property
     def _known_limits(self) -> Limits:
-        from ._facts import limits_of
+        from ._models.facts import limits_of
 
         return limits_of(self._source, self._facts.model)
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from .._catalogue import models
-from .._catalogue.caps import caps_of
-from .._catalogue.models import Model
-from .._catalogue.names import without_fine_tune
 from .._errors import BudgetError
+from .._models import models
+from .._models.caps import caps_of
+from .._models.models import Model
+from .._models.names import without_fine_tune
 from .._support import checks
 from .._support.memory import Memory
 from .._text.meter import Meter

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from .._support.escaping import json_text, visible
 
 if TYPE_CHECKING:
-    from .._catalogue.models import Model
+    from .._models.models import Model
 
 
 def _memory(text: str) -> int:
@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from .._catalogue import models
+    from .._models import models
 
     model = None if os.path.exists(args.model) or args.revision else models.find(args.model)
     # These are a gateway's spelling, but also the Hub ids of the weights.

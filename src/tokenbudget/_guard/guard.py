@@ -11,10 +11,10 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
-from .._catalogue.models import UNKNOWN
 from .._chat.sizes import RequestFit
 from .._chat.trimming.options import TrimOptions
 from .._engines.sources import Named
+from .._models.models import UNKNOWN
 from .._options import MAX_RUN_CHARS, check_options
 from .._support import checks
 from .._tokenizer import TextTokenizer, shared

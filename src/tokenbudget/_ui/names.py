@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from .._boards.standard import OFFLINE
 from .._errors import TokenBudgetError, UnknownTokenizerError
 from .._loading import get_tokenizer
-from .._names import near_matches
+from .._models.resolving import near_matches
 from .._support.deadline import within
 from .._tokenizer import TextTokenizer
 

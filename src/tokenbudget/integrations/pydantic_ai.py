@@ -6,10 +6,10 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from .._catalogue import models
 from .._errors import missing_package
 from .._guard.exchange import Exchange
 from .._guard.overflows import parse_overflow
+from .._models import models
 from ._fitter import Fitter, Request, given, output_format
 
 try:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from ..._catalogue.models import Model
+from ..._models.models import Model
 from ..._support.lazy import cached_property
 from ..._text import counting
 from .. import media as reading

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..._catalogue.models import Model
+from ..._models.models import Model
 from ..envelope import Envelope
 from ..formats import completions, responses
 from ..formats.reading import read_message

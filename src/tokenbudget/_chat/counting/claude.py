@@ -6,8 +6,8 @@ import math
 import re
 from collections.abc import Sequence
 
-from ..._catalogue.models import Model
 from ..._engines.claude import FRAMES
+from ..._models.models import Model
 from .. import media as reading
 from ..access import get, to_json
 from ..envelope import Envelope, Tool

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..._catalogue.models import Model
+from ..._models.models import Model
 from .. import media as reading
 from ..access import get, to_json
 from ..envelope import Envelope, Tool

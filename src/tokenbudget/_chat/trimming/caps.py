@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Sequence
 
-from ..._catalogue.caps import Caps
+from ..._models.caps import Caps
 from ..access import Keys
 from ..message import Media, Message
 

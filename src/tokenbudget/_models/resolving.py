@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 
-from ._catalogue import openai_names
-from ._catalogue.names import looks_hosted, without_fine_tune
-from ._engines.bundled import OPEN_VOCABULARIES
-from ._engines.openai.encodings import ENCODINGS
-from ._engines.sources import Named
-from ._errors import TokenizerLoadError, UnknownTokenizerError
-from ._support import checks
+from .._engines.bundled import OPEN_VOCABULARIES
+from .._engines.openai.encodings import ENCODINGS
+from .._engines.sources import Named
+from .._errors import TokenizerLoadError, UnknownTokenizerError
+from .._support import checks
+from . import openai_names
+from .names import looks_hosted, without_fine_tune
 
 # These hosts publish such models on the Hub, under the very names by which they serve them.
 _ON_THE_HUB_TOO = re.compile(r"(?i)snowflake/snowflake-arctic|tencent/(?:hy|hunyuan)")
@@ -34,7 +34,7 @@ def resolve(name: str | os.PathLike[str], revision: str | None) -> tuple[Named, 
 
 def in_catalogue(name: str) -> tuple[Named, str | None] | None:
     """The source of a model's tokenizer, and the name that finds that model again."""
-    from ._catalogue import models
+    from . import models
 
     model = models.find(name)
     if model is None:
@@ -61,7 +61,7 @@ def _built_in(name: str) -> tuple[Named, str | None] | None:
     if name in OPEN_VOCABULARIES:
         return Named("bundled", name), None
     if "/" not in model and not model.endswith(".json"):
-        from ._engines.openai.encodings import known_to_tiktoken
+        from .._engines.openai.encodings import known_to_tiktoken
 
         if encoding_name := known_to_tiktoken(name, model):
             return Named("encoding", encoding_name), None if encoding_name == name else model
@@ -110,7 +110,7 @@ def as_typo(source: Named, error: TokenizerLoadError) -> UnknownTokenizerError |
 def near_matches(name: str) -> str:
     from difflib import get_close_matches
 
-    from ._catalogue import limits
+    from . import limits
 
     models = (model for model in limits.table() if model == limits.undated(model))
     known = dict.fromkeys([*ENCODINGS, *openai_names.ENCODING_OF, *OPEN_VOCABULARIES, *models])

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ._catalogue import models
-from ._catalogue.limits import Limits
-from ._catalogue.models import Model
-from ._engines import sources
+from .._engines import sources
+from . import models
+from .limits import Limits
+from .models import Model
 
 
 class Facts(NamedTuple):
@@ -26,7 +26,7 @@ def facts_of(source: sources.Source, spelling: str | None) -> Facts:
 def limits_of(source: sources.Source, model: Model | None) -> Limits:
     """Kept apart, since for a Hub id it may ask the Hub."""
     if pretrained := sources.pretrained_of(source):
-        from ._engines.huggingface.loading import declared_window
+        from .._engines.huggingface.loading import declared_window
 
         return Limits(declared_window(pretrained, getattr(source, "revision", None)))
     return model.limits if model else Limits()

@@ -1,0 +1,1 @@
+"""From a name to a model, its limits and the source of its tokenizer."""
