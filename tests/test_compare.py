@@ -8,9 +8,9 @@ import pytest
 import splintr
 import tiktoken
 
-from tokenbudget._boards.stores import store_at
 from tokenbudget._engines.bundled import BundledCodec
 from tokenbudget.compare import compare, update_leaderboard
+from tokenbudget.compare._stores import store_at
 
 from . import hub_stand_in, texts, zoo
 

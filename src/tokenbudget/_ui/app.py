@@ -8,12 +8,12 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from .._boards.standard import standard_sample
-from .._boards.stores import store_at
 from .._cut.options import CONDENSE_FORMATS, format_of_name
 from .._errors import TokenBudgetError, missing_extra
 from .._io.files import joined, read_text
 from ..compare import update_leaderboard
+from ..compare._standard import standard_sample
+from ..compare._stores import store_at
 from . import names, views
 
 try:

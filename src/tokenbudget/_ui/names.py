@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-from .._boards.standard import OFFLINE
 from .._errors import TokenBudgetError, UnknownTokenizerError
 from .._loading import get_tokenizer
 from .._models.resolving import near_matches
 from .._support.deadline import within
 from .._tokenizer import TextTokenizer
+from ..compare._standard import OFFLINE
 
 _MODELS = (
     "gpt-5", "gpt-4", "gpt-4o", "gpt-oss-20b", "claude-opus-5", "claude-sonnet-4-5",

@@ -10,9 +10,9 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from .. import _tooling
-from .._boards.sheet import ESTIMATE, UNKNOWN, Board
 from .._support.escaping import visible
 from ..compare import Comparison, compare
+from ..compare._sheet import ESTIMATE, UNKNOWN, Board
 from . import names
 
 MAX_CHARS = 1_000_000

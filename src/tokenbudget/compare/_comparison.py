@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from .. import _tooling
-from .._boards.standard import OFFLINE, standard_sample
 from .._errors import TokenBudgetError
 from .._loading import get_tokenizer
 from .._support import checks
+from ._standard import OFFLINE, standard_sample
 
 Names = Iterable[str | os.PathLike[str]]
 

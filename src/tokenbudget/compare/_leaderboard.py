@@ -6,9 +6,9 @@ import os
 from datetime import datetime, timezone
 from functools import partial
 
-from .._boards.sheet import ESTIMATE, UNKNOWN, Board
-from .._boards.stores import store_at
 from ._comparison import Comparison, Names, compare
+from ._sheet import ESTIMATE, UNKNOWN, Board
+from ._stores import store_at
 
 
 def _enter(rows: list[Comparison], board: Board) -> None:

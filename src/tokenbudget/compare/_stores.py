@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .._io import disk, hub
-from . import sheet
+from . import _sheet as sheet
 
 Change = Callable[[sheet.Board], None]
 

@@ -1,1 +1,0 @@
-"""The leaderboard, which `compare` and the web page share."""
