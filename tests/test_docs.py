@@ -81,7 +81,8 @@ def test_the_released_manuals_examples(page):
 
 
 @pytest.mark.parametrize(
-    "name", ["_tokenizer", "_loading", "_requests", "_support.levelling", "compare._comparison"]
+    "name",
+    ["_tokenizer", "_loading", "_requests.calls", "_support.levelling", "compare._comparison"],
 )
 def test_docstring_examples(name, tok):
     module = importlib.import_module(f"tokenbudget.{name}")

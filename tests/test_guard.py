@@ -285,7 +285,7 @@ def test_a_window_is_forgotten_after_an_hour(server, monkeypatch, caplog):
     with caplog.at_level(logging.INFO, "tokenbudget"):
         for hours in (0, 0.9, 2):
             monkeypatch.setattr(
-                "tokenbudget._guard.learning.time.monotonic", lambda h=hours: now + 3600 * h
+                "tokenbudget._requests.learning.time.monotonic", lambda h=hours: now + 3600 * h
             )
             client.chat.completions.create(model="mine", messages=LONG, max_tokens=1900)
     assert [each["size"] > WINDOW for each in server.heard] == [True, False, False, True, False]

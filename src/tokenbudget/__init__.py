@@ -12,7 +12,7 @@ from ._errors import (
     UnknownTokenizerError,
 )
 from ._loading import aget_tokenizer, get_tokenizer
-from ._requests import count_request, fit_request
+from ._requests.calls import count_request, fit_request
 from ._text.chunking import Chunk
 from ._text.splitting import TokenCollection
 from ._tokenizer import TextTokenizer
@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from ._chat.sizes import RequestFit, RequestSize
     from ._cut.condense.condenser import Condensed
     from ._fields.rules import FieldFit, Fit, Rule
-    from ._guard.guard import Guard
-    from ._guard.overflows import Overflow, parse_overflow
     from ._io.files import BinaryFileError
+    from ._requests.guard import Guard
+    from ._requests.overflows import Overflow, parse_overflow
 
 __version__ = "0.3.0"
 __all__ = [
@@ -63,8 +63,8 @@ _LAZY = {
     "_chat.sizes": ("RequestFit", "RequestSize"),
     "_cut.condense.condenser": ("Condensed",),
     "_fields.rules": ("FieldFit", "Fit", "Rule"),
-    "_guard.guard": ("Guard",),
-    "_guard.overflows": ("Overflow", "parse_overflow"),
+    "_requests.guard": ("Guard",),
+    "_requests.overflows": ("Overflow", "parse_overflow"),
     "_io.files": ("BinaryFileError",),
 }
 

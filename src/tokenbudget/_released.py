@@ -12,6 +12,7 @@ from types import ModuleType
 #: A module that is gone, the module that replaced it, and the names that pickles ask it for.
 _MOVED = {
     "_chat.models": ("_chat.counting.chat_models", ["ChatModel"]),
+    "_guard.overflows": ("_requests.overflows", ["Overflow"]),
     "_storage.hub": ("_io.hub", ["HubError"]),
     "_structures.rules": ("_fields.rules", ["FieldFit", "Fit", "Rule"]),
     "_text.files": ("_io.files", ["BinaryFileError"]),
@@ -29,6 +30,6 @@ class _Forwarder(ModuleType):
 
 
 def install() -> None:
-    for old in (*_MOVED, "_storage", "_structures"):
+    for old in (*_MOVED, "_storage", "_guard", "_structures"):
         module = sys.modules[f"tokenbudget.{old}"] = _Forwarder(f"tokenbudget.{old}")
         module.__path__ = []  # Python looks for a module only in a parent that is a package.

@@ -17,7 +17,7 @@ from typing import IO, Any
 from .._errors import BudgetError
 from .._io import disk, files
 from .._loading import DEFAULT
-from .._requests import fit_example, size_of
+from .._requests.calls import fit_example, size_of
 from . import inputs, options, record_sizes, terminal
 from .complaints import Complaints
 from .data_sets.base import Record

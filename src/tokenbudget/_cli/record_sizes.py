@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._errors import TokenBudgetError
 from .._loading import DEFAULT, get_tokenizer
-from .._requests import size_of
+from .._requests.calls import size_of
 from .._text import counting
 from .._tokenizer import TextTokenizer
 from . import terminal

@@ -5,10 +5,10 @@ from __future__ import annotations
 import asyncio
 from typing import Any
 
-from .. import _requests
 from .._chat.formats.requests import read_request
 from .._chat.trimming.options import TrimOptions
-from .._guard.guard import Guard
+from .._requests import calls as _requests
+from .._requests.guard import Guard
 from .._support import checks
 
 Request = dict[str, Any]

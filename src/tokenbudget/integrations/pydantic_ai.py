@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from .._errors import missing_package
-from .._guard.exchange import Exchange
-from .._guard.overflows import parse_overflow
 from .._models import models
+from .._requests.exchange import Exchange
+from .._requests.overflows import parse_overflow
 from ._fitter import Fitter, Request, given, output_format
 
 try:

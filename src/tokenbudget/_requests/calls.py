@@ -6,20 +6,20 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from ._engines import sources
-from ._errors import UnknownTokenizerError
-from ._loading import get_tokenizer
-from ._models import resolving as _names
-from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, check_options
-from ._support import checks
-from ._tokenizer import TextTokenizer, shared
+from .._engines import sources
+from .._errors import UnknownTokenizerError
+from .._loading import get_tokenizer
+from .._models import resolving as _names
+from .._options import MAX_RUN_CHARS, SLOW_CALL_MS, check_options
+from .._support import checks
+from .._tokenizer import TextTokenizer, shared
 
 if TYPE_CHECKING:
-    from ._chat.envelope import Envelope
-    from ._chat.formats.requests import Request
-    from ._chat.sizes import RequestFit, RequestSize
-    from ._chat.trimming.options import TrimOptions
-    from ._models.limits import Limits
+    from .._chat.envelope import Envelope
+    from .._chat.formats.requests import Request
+    from .._chat.sizes import RequestFit, RequestSize
+    from .._chat.trimming.options import TrimOptions
+    from .._models.limits import Limits
 
 # With no budget given, this much of the window is held back for the error of estimates.
 _HELD_BACK_PERCENT = 3
@@ -54,8 +54,8 @@ def size_of(
 
 
 def _read(request: Mapping[str, Any], *, may_be_finished: bool) -> Request:
-    from ._chat.formats.reading import survey
-    from ._chat.formats.requests import read_request
+    from .._chat.formats.reading import survey
+    from .._chat.formats.requests import read_request
 
     read = read_request(request)
     if may_be_finished and read.messages:
@@ -67,8 +67,8 @@ def fit_example(
     request: Mapping[str, Any], budget: int, tokenizer: TextTokenizer | None
 ) -> RequestFit:
     """A training example, whose target is never cut: its last answer, if it has one."""
-    from ._chat.formats.reading import survey
-    from ._chat.trimming.options import TrimOptions
+    from .._chat.formats.reading import survey
+    from .._chat.trimming.options import TrimOptions
 
     read = _read(request, may_be_finished=True)
     answers = [at for at, role in enumerate(survey(read.messages)[0]) if role == "assistant"]
@@ -101,8 +101,8 @@ def fit_request(
     `context_window` gives this call another window. The other options are as
     in `TextTokenizer.truncate_messages`.
     """
-    from ._chat.formats.requests import read_request
-    from ._chat.trimming.options import TrimOptions
+    from .._chat.formats.requests import read_request
+    from .._chat.trimming.options import TrimOptions
 
     options = TrimOptions(
         pin,
@@ -123,7 +123,7 @@ def fit_request(
 
 
 def fit_read(read: Request, tok: TextTokenizer, budget: int, options: TrimOptions) -> RequestFit:
-    from ._chat.sizes import RequestFit
+    from .._chat.sizes import RequestFit
 
     envelope, raws, rebuild = read
     kept, size = tok._chat.trim(envelope, raws, budget, options, _doubts(envelope, tok))
@@ -170,7 +170,7 @@ def limits_for(
 
     `fallback` is a framework's, for a model whose window nothing else gives.
     """
-    from ._models import models
+    from .._models import models
 
     model, limits = models.find(envelope.model or ""), tok._limits
     is_assigned = "context_window" in tok._assigned

@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .. import _requests
 from .._chat.envelope import HOSTED_TOOLS, STORED_CONTEXT
 from .._chat.formats.reading import opening_of
 from .._chat.formats.requests import Request, read_request, with_output_limit
@@ -16,6 +15,7 @@ from .._chat.sizes import RequestFit, RequestSize
 from .._errors import BudgetError
 from .._models import models
 from .._support.memory import key_of
+from . import calls as _requests
 from . import summaries
 from .learning import Conversation, Correction, Knowledge
 from .overflows import Overflow

@@ -1,1 +1,0 @@
-"""Sends requests that fit, and learns from the answers."""

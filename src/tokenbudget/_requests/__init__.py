@@ -1,0 +1,1 @@
+"""Fits a whole request, sends it, and learns from the answer."""
