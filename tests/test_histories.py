@@ -102,7 +102,7 @@ def test_a_log_keeps_its_traceback_and_its_first_and_last_lines(shape, lines):
 
 def test_a_result_is_condensed_once_and_its_text_is_not_held(monkeypatch):
 
-    from tokenbudget._cut.condense import condenser
+    from tokenbudget._shorten.condense import condenser
 
     reads, read = [], condenser.RANKINGS["log"]
     monkeypatch.setitem(condenser.RANKINGS, "log", lambda text: reads.append(1) or read(text))

@@ -75,7 +75,7 @@ def test_the_last_item_chosen_is_condensed_by_the_query(tok):
 
 @pytest.mark.parametrize("wrap", [str, lambda log: {"id": 1, "out": log}, lambda log: [log]])
 def test_a_log_keeps_its_failure_and_is_ranked_once(tok, wrap, monkeypatch):
-    from tokenbudget._cut.condense import condenser
+    from tokenbudget._shorten.condense import condenser
 
     reads, read = [], condenser.RANKINGS["log"]
     monkeypatch.setitem(condenser.RANKINGS, "log", lambda text: reads.append(1) or read(text))

@@ -21,11 +21,11 @@ from ._tokenizer import _restore as _restore
 if TYPE_CHECKING:
     from ._chat.counting.chat_models import CHAT_MODELS, ChatModel
     from ._chat.sizes import RequestFit, RequestSize
-    from ._cut.condense.condenser import Condensed
     from ._fields.rules import FieldFit, Fit, Rule
     from ._io.files import BinaryFileError
     from ._requests.guard import Guard
     from ._requests.overflows import Overflow, parse_overflow
+    from ._shorten.condense.condenser import Condensed
 
 __version__ = "0.3.0"
 __all__ = [
@@ -61,7 +61,7 @@ _released.install()
 _LAZY = {
     "_chat.counting.chat_models": ("CHAT_MODELS", "ChatModel"),
     "_chat.sizes": ("RequestFit", "RequestSize"),
-    "_cut.condense.condenser": ("Condensed",),
+    "_shorten.condense.condenser": ("Condensed",),
     "_fields.rules": ("FieldFit", "Fit", "Rule"),
     "_requests.guard": ("Guard",),
     "_requests.overflows": ("Overflow", "parse_overflow"),

@@ -13,6 +13,8 @@ from types import ModuleType
 _MOVED = {
     "_chat.models": ("_chat.counting.chat_models", ["ChatModel"]),
     "_guard.overflows": ("_requests.overflows", ["Overflow"]),
+    "_cut.condense.condenser": ("_shorten.condense.condenser", ["Condensed"]),
+    "_json.json_values": ("_shorten.json.json_values", ["KeyTypeError"]),
     "_storage.hub": ("_io.hub", ["HubError"]),
     "_structures.rules": ("_fields.rules", ["FieldFit", "Fit", "Rule"]),
     "_text.files": ("_io.files", ["BinaryFileError"]),
@@ -30,6 +32,6 @@ class _Forwarder(ModuleType):
 
 
 def install() -> None:
-    for old in (*_MOVED, "_storage", "_guard", "_structures"):
+    for old in (*_MOVED, "_storage", "_json", "_cut.condense", "_cut", "_guard", "_structures"):
         module = sys.modules[f"tokenbudget.{old}"] = _Forwarder(f"tokenbudget.{old}")
         module.__path__ = []  # Python looks for a module only in a parent that is a package.

@@ -8,10 +8,10 @@ from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from ._cut.options import CondenseFormat, check_focus
 from ._engines import sources
 from ._errors import BudgetError, TokenizerLoadError
 from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, EngineName, Options, check_options
+from ._shorten.options import CondenseFormat, check_focus
 from ._support import checks, log, timing
 from ._support.columns import texts_in
 from ._support.lazy import assignable_property, cached_property
@@ -26,12 +26,12 @@ from ._text.truncating import KEEPS, Keep
 
 if TYPE_CHECKING:
     from ._chat.budgeting import Chat
-    from ._cut.condense.condenser import Condensed
     from ._fields.prompt import HasMessages
     from ._fields.rules import Fit, Rule
     from ._io.files import Extract, File
     from ._models.facts import Facts
     from ._models.limits import Limits
+    from ._shorten.condense.condenser import Condensed
 
 ValueT = TypeVar("ValueT")
 MessageT = TypeVar("MessageT")
@@ -333,7 +333,7 @@ class TextTokenizer:
         """
         from dataclasses import replace
 
-        from ._cut.condense.condenser import Condenser
+        from ._shorten.condense.condenser import Condenser
 
         room = self._meter.room(checks.integer(max_tokens, "max_tokens", 0))
         focus = check_focus(format, query, score)
@@ -497,7 +497,7 @@ class TextTokenizer:
         go. `marks=False` leaves cuts unmarked. `default` is as in `json.dumps`. After the pins come
         the paths in `prefer`, which may be shortened, and then what is relevant to a `query`.
         """
-        from ._cut.json_text import truncate_json
+        from ._shorten.json.shortening import truncate_json
 
         return truncate_json(
             self._meter,

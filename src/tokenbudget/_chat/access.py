@@ -10,7 +10,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any
 
-from .._json import converting
+from .._shorten.json import converting
 from .._support import records
 
 #: The keys and indexes from a message down to one of its values.

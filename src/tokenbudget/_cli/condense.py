@@ -8,7 +8,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from .._cut.options import CONDENSE_FORMATS, MAX_CONDENSED_CHARS, format_of_name
+from .._shorten.options import CONDENSE_FORMATS, MAX_CONDENSED_CHARS, format_of_name
 from .._support.escaping import json_text, visible
 from . import inputs, options, terminal
 

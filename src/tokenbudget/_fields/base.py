@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
-from .._json import json_values
+from .._shorten.json import json_values
 from .._text import counting
 from .._text.meter import Meter
 from .rules import Rule

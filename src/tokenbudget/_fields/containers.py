@@ -161,7 +161,7 @@ class CollectionCutter(Container):
         return self._in_place_from(end)
 
     def _ranked(self) -> list[Any]:
-        from .._cut import relevance
+        from .._shorten import relevance
 
         keys, rule = list(self._keys), self.rule
         items = [self.place.value[key] for key in keys]

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from .._cut.ends import EndsShortener
 from .._engines.tokens import Ruler
+from .._shorten.ends import EndsShortener
 from .._support import records
 from .._support.levelling import level_off
 from .._support.paths import Branches, Paths

@@ -7,13 +7,13 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from .._cut.base import Shortener
-from .._cut.ends import EndsShortener
-from .._cut.json_text import JsonShortener
-from .._cut.options import Focus
-from .._json import json_values
-from .._json.outline import ELLIPSIS, Outline
-from .._json.parts import Part
+from .._shorten.base import Shortener
+from .._shorten.ends import EndsShortener
+from .._shorten.json import json_values
+from .._shorten.json.outline import ELLIPSIS, Outline
+from .._shorten.json.parts import Part
+from .._shorten.json.shortening import JsonShortener
+from .._shorten.options import Focus
 from .._support import records
 from .._support.lazy import cached_property
 from .._support.records import RECORD_KEYS
@@ -171,7 +171,7 @@ class TextCutter(Cutter):
         meter, text, rule = self.job.meter, self.place.value, self.rule
         if not condenses(rule):
             return EndsShortener(meter, text, rule.keep, marker, boundary)
-        from .._cut.condense.condenser import Condenser
+        from .._shorten.condense.condenser import Condenser
 
         focus = Focus(rule.format or "auto", rule.query, rule.score)
         return self.job.once(self.place, lambda: Condenser(meter, text, focus))

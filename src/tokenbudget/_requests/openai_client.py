@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import httpx2
 
-from .._json.json_values import escape_surrogates
+from .._shorten.json.json_values import escape_surrogates
 from .http import asend_guarded, send_guarded
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from .._cut.options import CONDENSE_FORMATS, format_of_name
 from .._errors import TokenBudgetError, missing_extra
 from .._io.files import joined, read_text
+from .._shorten.options import CONDENSE_FORMATS, format_of_name
 from ..compare import update_leaderboard
 from ..compare._standard import standard_sample
 from ..compare._stores import store_at

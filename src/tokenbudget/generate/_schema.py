@@ -16,8 +16,8 @@ from typing import Any
 from outlines_core.json_schema import build_regex_from_schema
 
 from .._errors import summary
-from .._json import json_values
-from .._json.references import resolve
+from .._shorten.json import json_values
+from .._shorten.json.references import resolve
 from .._support.checks import wrong_type
 from . import _fragments
 from ._keywords import (

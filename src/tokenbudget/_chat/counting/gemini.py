@@ -7,8 +7,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..._json.references import resolve
 from ..._models.models import Model
+from ..._shorten.json.references import resolve
 from .. import media as reading
 from ..access import plain, to_json
 from ..envelope import Envelope, Tool

@@ -9,8 +9,8 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from ..._json import json_values
 from ..._models.models import Model
+from ..._shorten.json import json_values
 from .. import media as reading
 from ..access import to_json
 from ..envelope import Envelope, Tool

@@ -12,7 +12,7 @@ from ..._text import counting
 from ..._text.meter import Meter
 
 if TYPE_CHECKING:
-    from ..._cut.condense.remembering import ResultCondenser
+    from ..._shorten.condense.remembering import ResultCondenser
 
 # A stretch with no seam that has this many characters per token of budget is not worth reading.
 _HUGE_RUN_CHARS_PER_TOKEN = 256
@@ -28,7 +28,7 @@ class Known:
 
     @cached_property
     def condenser(self) -> ResultCondenser:
-        from ..._cut.condense.remembering import ResultCondenser
+        from ..._shorten.condense.remembering import ResultCondenser
 
         return ResultCondenser(self.meter)
 

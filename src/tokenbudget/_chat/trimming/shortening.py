@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container
 from typing import Any, NamedTuple
 
-from ..._json.outline import ELLIPSIS
+from ..._shorten.json.outline import ELLIPSIS
 from ..._support.levelling import level_off
 from ..access import REMOVED, Keys, edited
 from ..counting.sizer import Sizer

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..._cut.ends import EndsShortener
-from ..._cut.json_text import JsonShortener
-from ..._json import json_values
-from ..._json.converting import as_parsed
-from ..._json.outline import ELLIPSIS, Outline
-from ..._json.parts import Part
+from ..._shorten.ends import EndsShortener
+from ..._shorten.json import json_values
+from ..._shorten.json.converting import as_parsed
+from ..._shorten.json.outline import ELLIPSIS, Outline
+from ..._shorten.json.parts import Part
+from ..._shorten.json.shortening import JsonShortener
 from ..._support.lazy import cached_property
 from ..._support.levelling import level_off
 from ..._support.search import largest_fitting

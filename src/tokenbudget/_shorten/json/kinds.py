@@ -6,7 +6,7 @@ import re
 from enum import IntEnum
 from typing import Any
 
-from .._support.records import is_identifier
+from ..._support.records import is_identifier
 from .json_values import CONTAINERS
 
 

@@ -7,17 +7,17 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from .._errors import BudgetError
-from .._json import converting, json_values
-from .._json.outline import Outline
-from .._json.parts import Convert, Part, Preference
-from .._support.paths import Path, Paths, steps_of
-from .._support.search import largest_fitting
-from .._text import counting
-from .._text.meter import Meter
-from .base import Shortened
-from .json_matches import matching_paths
-from .options import Focus
+from ..._errors import BudgetError
+from ..._support.paths import Path, Paths, steps_of
+from ..._support.search import largest_fitting
+from ..._text import counting
+from ..._text.meter import Meter
+from ..base import Shortened
+from ..options import Focus
+from . import converting, json_values
+from .matches import matching_paths
+from .outline import Outline
+from .parts import Convert, Part, Preference
 
 # Past this much pinned JSON, an error gives a lower bound instead of reading the rest.
 _EXACT_NEED_CHARS = 1_000_000

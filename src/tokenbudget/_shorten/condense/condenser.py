@@ -10,18 +10,18 @@ from itertools import chain, pairwise
 
 from ..._engines.tokens import Span
 from ..._errors import InputTooLargeError
-from ..._json import json_values
-from ..._json.converting import as_parsed
-from ..._json.outline import Outline
-from ..._json.parts import Part
 from ..._support.lazy import cached_property
 from ..._support.paths import Paths
 from ..._text import counting
 from ..._text.meter import Meter
 from .. import relevance
 from ..base import Shortened
-from ..json_matches import matching_paths
-from ..json_text import JsonShortener
+from ..json import json_values
+from ..json.converting import as_parsed
+from ..json.matches import matching_paths
+from ..json.outline import Outline
+from ..json.parts import Part
+from ..json.shortening import JsonShortener
 from ..options import MAX_CONDENSED_CHARS, Focus
 from .code import Code
 from .detecting import detect

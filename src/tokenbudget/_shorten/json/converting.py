@@ -7,7 +7,7 @@ from contextlib import suppress
 from enum import Enum
 from typing import Any
 
-from .._support import records
+from ..._support import records
 from . import json_values
 from .json_values import CONTAINERS, is_typed_record
 

@@ -10,8 +10,8 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any
 
-from .._errors import summary
-from .._support import records
+from ..._errors import summary
+from ..._support import records
 
 MAX_DEPTH = 512
 CONTAINERS = (dict, list, tuple)

@@ -7,9 +7,9 @@ from enum import IntEnum
 from itertools import islice
 from typing import Any, NamedTuple
 
-from .._support import paths
-from .._support.lazy import cached_property
-from .._support.paths import Branches, Paths
+from ..._support import paths
+from ..._support.lazy import cached_property
+from ..._support.paths import Branches, Paths
 from . import json_values
 from .json_values import CONTAINERS, MAX_DEPTH
 

@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from .._support.paths import LOOKAHEAD_ITEMS, Path, any_match_inside, matches
-from .._support.records import RECORD_KEYS
+from ..._support.paths import LOOKAHEAD_ITEMS, Path, any_match_inside, matches
+from ..._support.records import RECORD_KEYS
 from .json_values import CONTAINERS, approximate_chars
 from .kinds import PHRASE_CHARS, Kind, can_be_cut, is_naming, kind_of
 from .parts import Need, Part, Preference

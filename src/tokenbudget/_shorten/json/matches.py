@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from .._json.json_values import CONTAINERS, approximate_chars
-from .._json.parts import Part, Preference
-from .._support.paths import Path, Paths
-from .options import Focus
+from ..._support.paths import Path, Paths
+from ..options import Focus
+from .json_values import CONTAINERS, approximate_chars
+from .parts import Part, Preference
 
 # A larger container is searched member by member.
 _LARGEST_ITEM_CHARS = 4000
@@ -24,7 +24,7 @@ _HEAD_START_CHARS = 400
 def matching_paths(root: Part, focus: Focus, rank: int = 0) -> Paths:
     if not (focus.query or focus.score):
         return ()
-    from . import relevance
+    from .. import relevance
 
     found = [*islice(_candidates(root), _MOST_CANDIDATES)]
     texts = [text for _, text in found]
