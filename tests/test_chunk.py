@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tokenbudget import BudgetError, get_tokenizer
+from tokenbudget._outline.boundaries import BOUNDARIES
 from tokenbudget._text import chunking
-from tokenbudget._text.boundaries import BOUNDARIES
 
 from . import texts, zoo
 

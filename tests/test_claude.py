@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tokenbudget import TextTokenizer, TokenBudgetError, get_tokenizer
 from tokenbudget._engines import claude
-from tokenbudget._text.boundaries import BOUNDARIES
+from tokenbudget._outline.boundaries import BOUNDARIES
 
 from . import texts, zoo
 from .test_truncate import assert_is_cut_from

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tokenbudget._text import boundaries
+from tokenbudget._outline import boundaries
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 from ._engines import sources
 from ._errors import BudgetError, TokenizerLoadError
 from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, EngineName, Options, check_options
+from ._outline.boundaries import BOUNDARIES, Boundary
 from ._shorten.options import CondenseFormat, check_focus
 from ._support import checks, log, timing
 from ._support.columns import texts_in
@@ -18,7 +19,6 @@ from ._support.lazy import assignable_property, cached_property
 from ._support.once import OnceTable
 from ._support.timing import timed
 from ._text import batching, counting, splitting, truncating
-from ._text.boundaries import BOUNDARIES, Boundary
 from ._text.chunking import FORMATS, Chunk, Chunker, Format
 from ._text.meter import Meter
 from ._text.splitting import TokenCollection

@@ -8,8 +8,8 @@ from typing import Any
 
 from ._engines import sources
 from ._io import files
+from ._outline.boundaries import Boundary
 from ._text import excerpts
-from ._text.boundaries import Boundary
 from ._text.chunking import Chunk, Format
 from ._text.truncating import Keep
 from ._tokenizer import TextTokenizer

@@ -12,8 +12,8 @@ from functools import partial
 from typing import Any
 
 from .. import _tooling
+from .._outline.boundaries import BOUNDARIES
 from .._support.escaping import json_text
-from .._text.boundaries import BOUNDARIES
 from .._text.chunking import FORMATS
 from . import options
 from .corpus import Corpus

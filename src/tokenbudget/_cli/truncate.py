@@ -12,8 +12,8 @@ from functools import partial
 
 from .. import _tooling
 from .._io import files
+from .._outline.boundaries import BOUNDARIES
 from .._support.escaping import visible
-from .._text.boundaries import BOUNDARIES
 from .._text.truncating import KEEPS
 from .._tokenizer import TextTokenizer
 from . import inputs, options, terminal

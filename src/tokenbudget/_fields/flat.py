@@ -9,12 +9,12 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .._engines.tokens import Ruler
+from .._outline import graphemes
 from .._shorten.ends import EndsShortener
 from .._support import records
 from .._support.levelling import level_off
 from .._support.paths import Branches, Paths
 from .._support.search import largest_fitting
-from .._text import graphemes
 from .._text.meter import Meter
 from .._text.truncating import retreat
 from .base import unrendered_size

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from .._outline.boundaries import Boundary
 from .._shorten.base import Shortener
 from .._shorten.ends import EndsShortener
 from .._shorten.json import json_values
@@ -19,7 +20,6 @@ from .._support.lazy import cached_property
 from .._support.records import RECORD_KEYS
 from .._support.search import smallest_enough
 from .._text import counting
-from .._text.boundaries import Boundary
 from .base import Cut, Cutter, Job, Place
 from .rules import Rule, condenses
 

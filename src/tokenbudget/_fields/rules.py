@@ -7,9 +7,9 @@ from typing import Any, Generic, Literal
 
 from typing_extensions import TypeVar
 
+from .._outline.boundaries import BOUNDARIES, Boundary
 from .._shorten.options import CONDENSE_FORMATS, CondenseFormat, Score, check_focus
 from .._support import checks
-from .._text.boundaries import BOUNDARIES, Boundary
 from .._text.truncating import KEEPS, Keep
 
 ValueT = TypeVar("ValueT", covariant=True, default=Any)

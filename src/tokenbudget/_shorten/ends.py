@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from .._outline.boundaries import Boundary
 from .._text import truncating
-from .._text.boundaries import Boundary
 from .._text.meter import Meter
 from .._text.truncating import Keep
 from .base import Shortened

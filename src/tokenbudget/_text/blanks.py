@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from . import boundaries, graphemes
+from .._outline import boundaries, graphemes
 from .lookahead import Lookahead, fits
 
 _WHITESPACE = re.compile(r"\s*")

@@ -7,8 +7,9 @@ from typing import Any, Literal, NamedTuple
 
 from .._engines.tokens import Ruler
 from .._errors import BudgetError
-from . import blanks, boundaries, counting, graphemes
-from .boundaries import Boundary
+from .._outline import boundaries, graphemes
+from .._outline.boundaries import Boundary
+from . import blanks, counting
 from .lookahead import Lookahead
 from .meter import Meter
 from .truncating import retreat

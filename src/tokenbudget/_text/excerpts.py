@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from .._io import files
-from .boundaries import CONTEXT_CHARS
+from .._outline.boundaries import CONTEXT_CHARS
 from .meter import Meter
 from .sides import Head, Side, Tail
 from .streams import take

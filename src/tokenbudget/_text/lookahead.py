@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .boundaries import CONTEXT_CHARS
+from .._outline.boundaries import CONTEXT_CHARS
 from .meter import Meter
 
 #: A slice's last tokens may change when it goes on, but not as many as this.

@@ -7,8 +7,8 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from .._engines.tokens import Ruler
-from . import boundaries, graphemes
-from .boundaries import Boundary
+from .._outline import boundaries, graphemes
+from .._outline.boundaries import Boundary
 from .meter import Meter
 
 _SAMPLE_CHARS = 400

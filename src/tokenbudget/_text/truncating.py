@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from . import boundaries, counting
-from .boundaries import Boundary
+from .._outline import boundaries
+from .._outline.boundaries import Boundary
+from . import counting
 from .meter import Meter
 from .sides import Head, Side, Tail
 from .streams import Segment

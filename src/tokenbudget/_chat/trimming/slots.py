@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..._outline import graphemes
 from ..._shorten.ends import EndsShortener
 from ..._shorten.json import json_values
 from ..._shorten.json.converting import as_parsed
@@ -14,7 +15,7 @@ from ..._shorten.json.shortening import JsonShortener
 from ..._support.lazy import cached_property
 from ..._support.levelling import level_off
 from ..._support.search import largest_fitting
-from ..._text import counting, graphemes
+from ..._text import counting
 from ..access import Keys, edited, is_list, to_json
 from ..counting.base import arguments_of
 from ..counting.sizer import Sizer

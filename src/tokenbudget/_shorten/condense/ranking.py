@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from ..._engines.tokens import Span
-from ..._text import boundaries, graphemes
+from ..._outline import boundaries, graphemes
 
 #: Says what share of the budget some ranges would take.
 Share = Callable[[Iterable[Span]], float]

@@ -10,8 +10,8 @@ from itertools import count
 from operator import attrgetter
 from typing import Any
 
+from ..._outline import graphemes
 from ..._support import paths
-from ..._text import graphemes
 from . import json_values, order
 from .json_values import CONTAINERS
 from .kinds import can_be_cut

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from ..._outline.boundaries import CONTEXT_CHARS
 from .. import counting
-from ..boundaries import CONTEXT_CHARS
 from ..chunking import Chunk
 from ..meter import Meter
 from .packing import Packer

@@ -11,7 +11,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from ..._engines.tokens import Ruler
-from .. import boundaries, graphemes, lookahead
+from ..._outline import boundaries, graphemes
+from .. import lookahead
 from ..blanks import whitespace_end
 from ..chunking import Chunk, Chunker
 from ..lookahead import Lookahead

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from ..._engines.tokens import Span
+from ..._outline import boundaries
+from ..._outline.boundaries import Boundary
 from ..._support.lazy import cached_property
-from .. import boundaries
 from ..blanks import visible_end
-from ..boundaries import Boundary
 
 PROSE: tuple[Boundary, ...] = ("paragraph", "sentence", "line", "word")
 #: For code and tables, whose full stops end nothing.
