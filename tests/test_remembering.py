@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tokenbudget import count_request, fit_request
-from tokenbudget._support.memory import Memory
+from tokenbudget._support.cache import Memory
 
 from . import texts, zoo
 from .test_request_trimming import OPENING, step

@@ -12,7 +12,7 @@ from .._models.caps import caps_of
 from .._models.models import Model
 from .._models.names import without_fine_tune
 from .._support import checks
-from .._support.memory import Memory
+from .._support.cache import Memory
 from .._text.meter import Meter
 from .access import Keys
 from .counting import chat_models

@@ -16,9 +16,9 @@ from .._outline.boundaries import BOUNDARIES
 from .._support.escaping import json_text
 from .._text.chunking import FORMATS
 from . import options
-from .corpus import Corpus
 from .data_sets import fields
 from .data_sets.opening import open_data_set
+from .input_files import Corpus
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -15,10 +15,10 @@ from typing import IO, Any
 from .._loading import DEFAULT
 from .._support.escaping import json_text, visible
 from . import inputs, options, record_sizes, terminal
-from .corpus import Corpus
 from .data_sets.base import Complain, Record
 from .data_sets.fields import columns_of
 from .data_sets.opening import open_data_set
+from .input_files import Corpus
 from .statistics import Distribution
 
 

@@ -15,7 +15,7 @@ from itertools import accumulate
 
 from .._errors import summary
 from .._support import log
-from .._support.memory import Memory, key_of, keys_of
+from .._support.cache import Memory, key_of, keys_of
 from .._support.search import largest_fitting
 from .base import Engine
 from .bundled import BundledCodec

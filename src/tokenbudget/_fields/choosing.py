@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 from .._errors import EXACT_NEED_TOKENS, BudgetError
 from .._support import paths, records
 from .._support.paths import Branches, Paths
-from .base import Cut, Cutter, Job, Place, Squeeze
 from .classifying import Case, Setting, Treatment, classify, selects_inside
 from .containers import CollectionCutter, EveryKeyCutter, RecordCutter
 from .histories import HistoryCutter
 from .leaves import AddressCutter, JsonCutter, TextCutter, WholeCutter
 from .limits import Limited
+from .nodes import Cut, Cutter, Job, Place, Squeeze
 from .rules import Rule, condenses
 from .shapes import sample
 

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 from .._support import checks, paths, records
 from .._support.paths import Branches, Paths
 from .._support.records import RECORD_KEYS
-from .base import Job, Place, Squeeze
+from .nodes import Job, Place, Squeeze
 from .rules import Rule, condenses, has_plain_ends
 from .shapes import sample
 

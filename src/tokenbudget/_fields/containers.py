@@ -12,8 +12,8 @@ from .._support.lazy import cached_property
 from .._support.levelling import level_off
 from .._support.search import largest_fitting
 from .._text import counting
-from .base import Cut, Cutter, Job, Place
 from .leaves import text_of
+from .nodes import Cut, Cutter, Job, Place
 from .rules import Rule
 from .shapes import words_in
 

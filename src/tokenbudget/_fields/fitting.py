@@ -13,8 +13,8 @@ from .._support import checks, records
 from .._support.search import largest_fitting
 from .._text.meter import Meter
 from . import flat, targets
-from .base import Job, Squeeze
 from .histories import warn_of_parted_calls
+from .nodes import Job, Squeeze
 from .prompt import Draft, Prompt, Render, RenderError
 from .rules import FieldFit, Fit, Rule
 from .shares import Share

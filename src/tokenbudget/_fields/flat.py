@@ -17,8 +17,8 @@ from .._support.paths import Branches, Paths
 from .._support.search import largest_fitting
 from .._text.meter import Meter
 from .._text.truncating import retreat
-from .base import unrendered_size
 from .choosing import PLAIN, targets_at
+from .nodes import unrendered_size
 from .rules import Rule, condenses
 
 _LEAST_FIELDS = 500

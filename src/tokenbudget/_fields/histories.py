@@ -7,7 +7,7 @@ from typing import Any
 
 from .._chat.access import may_be_message
 from .._support import log, records
-from .base import Cut, Cutter
+from .nodes import Cut, Cutter
 
 _DEEPEST_WARNING = 3
 

@@ -20,7 +20,7 @@ from .._support.lazy import cached_property
 from .._support.records import RECORD_KEYS
 from .._support.search import smallest_enough
 from .._text import counting
-from .base import Cut, Cutter, Job, Place
+from .nodes import Cut, Cutter, Job, Place
 from .rules import Rule, condenses
 
 #: A value with fewer characters than this is written whole to be measured.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._support.lazy import cached_property
 from .._support.search import smallest_enough
-from .base import Cut, Cutter
+from .nodes import Cut, Cutter
 
 
 class Limited(Cutter):

@@ -14,8 +14,8 @@ from .._support import checks, records
 from .._support.levelling import level_off
 from .._support.paths import Branches
 from .._text import counting
-from .base import Cut, Cutter, Job, Place, unrendered_size
 from .choosing import PLAIN, field_cutter, targets_at
+from .nodes import Cut, Cutter, Job, Place, unrendered_size
 from .shares import Claimed, Share, grown
 from .targets import Plan
 

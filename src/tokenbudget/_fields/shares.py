@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from .._support.search import largest_fitting, smallest_enough
-from .base import Cut, Cutter
+from .nodes import Cut, Cutter
 from .rules import Rule
 
 Weights = Mapping["Share", int]

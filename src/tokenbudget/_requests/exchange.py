@@ -14,7 +14,7 @@ from .._chat.formats.requests import Request, read_request, with_output_limit
 from .._chat.sizes import RequestFit, RequestSize
 from .._errors import BudgetError
 from .._models import models
-from .._support.memory import key_of
+from .._support.cache import key_of
 from . import calls as _requests
 from . import summaries
 from .learning import Conversation, Correction, Knowledge

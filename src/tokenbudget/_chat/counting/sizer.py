@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..._errors import InputTooLargeError
+from ..._support.cache import Memory, key_of
 from ..._support.lazy import cached_property
-from ..._support.memory import Memory, key_of
 from ..._text import counting
 from ..._text.meter import Meter
 

@@ -11,7 +11,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from ..._engines.tokens import Span
-from ..._support.memory import Memory, key_of
+from ..._support.cache import Memory, key_of
 from ..._text.meter import Meter
 from .condenser import RANKINGS
 from .detecting import detect
