@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> int:
     pieces = options.tokenizer(args).split_and_slice(inputs.read(args.file, args))
     colours = cycle(_COLOURS) if terminal.use_colour() else None
     for index, piece in enumerate(pieces):
-        # A newline is shown, so that its token has a colour, and then obeyed.
+        # A newline is drawn as a symbol, so that its token has a colour, and then printed.
         *ended, last = map(visible, piece.split("\n"))
         lines = [*(f"{line}\\n" for line in ended), last]
         if colours is None:

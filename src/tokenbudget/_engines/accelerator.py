@@ -26,7 +26,7 @@ def available() -> bool:
 
 
 class Accelerator:
-    """Encodes as splintr's flat calls do, so it matches any added tokens that it was given."""
+    """Wraps splintr's `*_flat` calls, which also match any added tokens that it was given."""
 
     def __init__(self, load: Callable[[], AnyTokenizer]) -> None:
         self._load = load

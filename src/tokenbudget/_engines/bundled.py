@@ -35,7 +35,7 @@ class BundledCodec:
         self.specials = {s: i for s, i in self._flat_specials.items() if i < self.size}
         # One character is found by memchr, many times faster than a longer string.
         self._openers = tuple({special[0] for special in self._flat_specials})
-        # A text without their shared prefix needs no pattern, which is slow to compile.
+        # Checking for their common prefix first avoids compiling the slow pattern for most texts.
         self._prefix = "<|" if all(s.startswith("<|") for s in self._flat_specials) else ""
         if name in _SENTENCEPIECE:
             # Flat calls also match pieces that aren't listed as special, such as Gemma's <s>.
@@ -106,7 +106,7 @@ def load_open_vocabulary(name: str, *, parse_special: bool) -> Engine:
 
 
 def _sentencepiece_seams(codec: BundledCodec, specials: list[str]) -> Seams:
-    """Nothing merges across two characters that no token holds side by side."""
+    """A seam lies between two characters that are never adjacent inside a token."""
 
     @cache
     def joined() -> set[str]:

@@ -38,7 +38,7 @@ LINE_STARTS: tuple[SeamRule, ...] = ((r"\n", VISIBLE + "/"),)
 # Where to look when the vocabulary alone decides.
 CANDIDATES: tuple[SeamRule, ...] = (*WHITESPACE, *WORD_ENDS[1:], (_NOT_ASCII, _NOT_ASCII))
 
-_LAST = "(?s:.*)"  # Skips to the end, so that the match is found backwards.
+_LAST = "(?s:.*)"  # The greedy prefix skips to the end, so that the last match is found.
 _NEAR_CHARS = 256
 _BLOCK_CHARS = 1 << 17
 
@@ -67,14 +67,14 @@ class Seams:
         self.forced_chars = forced_chars
 
     def lead(self, text: str, start: int) -> str:
-        """What a segment that starts there must be encoded behind."""
+        """The character to encode before a segment that starts there, if one is needed."""
         if not (start and self.needs_lead):
             return ""
         is_forced = self.forced_chars and self.first(text, start, start) is None
         return "" if is_forced else text[start - 1]
 
     def _compiled(self, prefix: str, text: str) -> re.Pattern[str]:
-        """The full classes take 20 ms to build, which ASCII text is spared."""
+        """The Unicode classes take 20 ms to build, so ASCII text uses smaller ones."""
         key = prefix, text.isascii()
         if key not in self._patterns:
             pairs = self._pattern.format_map(classes(ascii_only=key[1]))
@@ -108,7 +108,7 @@ class Seams:
         return None
 
     def _may_hold_one(self, block: str) -> bool:
-        """A long run has few distinct characters, and trying their pairs beats searching it."""
+        """A quick check for a long run: tests the pairs of its few distinct characters."""
         chars = set(block)
         pairs = (before + after for before in chars for after in chars)
         return len(chars) ** 2 * 8 > len(block) or any(

@@ -24,7 +24,7 @@ class Named(NamedTuple):
 
     @property
     def place(self) -> Hashable:
-        """What stays the same when a file is written again."""
+        """Identifies the source, without the version of its file."""
         return self.kind, self.name, self.revision
 
     def build(self, *, accelerate: bool, parse_special: bool) -> Engine:

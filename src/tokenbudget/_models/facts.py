@@ -24,7 +24,7 @@ def facts_of(source: sources.Source, spelling: str | None) -> Facts:
 
 
 def limits_of(source: sources.Source, model: Model | None) -> Limits:
-    """Kept apart, since for a Hub id it may ask the Hub."""
+    """This is apart from `facts_of`, since for a Hub id it may need the network."""
     if pretrained := sources.pretrained_of(source):
         from .._engines.huggingface.loading import declared_window
 

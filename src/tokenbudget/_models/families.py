@@ -52,7 +52,7 @@ _GPT = (
     Generation((6, 0), "o200k_base", False),  # tiktoken doesn't list these.
 )
 
-#: For a model whose vocabulary we lack. It is a small one, so that counts aim high.
+#: For a model whose vocabulary we lack. It is a small one, so that counts err high.
 STAND_IN = "mistral_v2"
 
 #: The first whose pattern matches applies.

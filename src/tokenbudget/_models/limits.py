@@ -57,7 +57,7 @@ def undated(name: str) -> str:
 
 
 def limits_of(name: str) -> Limits:
-    """A release that isn't listed has the limits of its model, or of its smallest release."""
+    """An unlisted release gets the limits of its model, or of that model's smallest release."""
     name = name.replace("gpt-35-", "gpt-3.5-")  # Azure's spelling.
     if name in table():
         return table()[name]

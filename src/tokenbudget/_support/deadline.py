@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 def within(seconds: float, call: Callable[[], T]) -> T:
-    """The call's result, or `TimeoutError`. It then runs on, in a thread that holds up no exit."""
+    """The call's result, or `TimeoutError`. After a timeout it runs on in a daemon thread."""
     from concurrent.futures import Future
 
     outcome: Future[T] = Future()

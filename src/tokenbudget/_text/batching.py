@@ -12,7 +12,7 @@ from .meter import Meter
 def batches(
     meter: Meter, texts: Iterable[str], max_tokens: int, max_items: int | None
 ) -> Iterator[list[str]]:
-    """Each text pays for its own special tokens. The batch before an oversized text is not lost."""
+    """Special tokens count once per text. A pending batch is yielded before any error."""
     batch: list[str] = []
     total = 0
     for index, text in enumerate(texts):

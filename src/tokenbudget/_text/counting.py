@@ -14,7 +14,7 @@ from .threads import ordered_map, thread_count
 
 T = TypeVar("T")
 
-#: Less text than this never touches a pool.
+#: Shorter texts are counted without threads.
 PARALLEL_CHARS = 1 << 18
 _SHARED_SEGMENT_CHARS = 1 << 15
 
@@ -100,7 +100,7 @@ def batched(items: Iterable[T], size: Callable[[T], int], chars: int) -> Iterato
 
 
 def _segment_for(ceiling: int) -> int:
-    """Segments that reach the ceiling in a few steps, and overshoot it by little."""
+    """A segment size that reaches the ceiling in a few steps, without reading far past it."""
     return ceiling + 128
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .._outline.boundaries import CONTEXT_CHARS
 from .meter import Meter
 
-#: A slice's last tokens may change when it goes on, but not as many as this.
+#: More text may change a slice's last tokens, but always fewer than this many.
 SPARE_TOKENS = 8
 # Aim past the estimate, since a second read costs more than a long one.
 _OVERSHOOT = 1.2

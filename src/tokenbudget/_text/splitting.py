@@ -100,7 +100,7 @@ class TokenCollection(Sequence[str]):
         )
 
     def _ends_in(self, at: int) -> list[int]:
-        """A token gives up a shared character to the next, and the last takes all that is left."""
+        """Token ends. A shared character goes to the later token, and the last gets the rest."""
         offset, stop = self._spans[at]
         spans = self._meter.tokenize(self._meter.segment(self._text, offset, stop)).spans
         ends = [offset + min(end, start) for (_, end), (start, _) in pairwise(spans)]

@@ -11,7 +11,7 @@ Ids = NDArray[np.integer[Any]]
 
 
 class Mask:
-    """Holds the allowed ids or the others, whichever are fewer."""
+    """Stores the allowed ids or the forbidden ones, whichever are fewer."""
 
     def __init__(self, allowed: Ids, width: int) -> None:
         self._width = width

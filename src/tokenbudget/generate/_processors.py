@@ -27,7 +27,7 @@ class _Constraint(Protocol):
 
 
 class _Cursor(NamedTuple):
-    """A sequence's place. Its state is `None` once it has ended."""
+    """How far a sequence has come through the constraint. Its state is `None` once it ends."""
 
     state: Any
     length: int

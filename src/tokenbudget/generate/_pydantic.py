@@ -25,7 +25,7 @@ def _given(schema: Any, *keys: str) -> dict[str, Any]:
 
 class StrictSchema(GenerateJsonSchema):
     def decimal_schema(self, schema: Any) -> Schema:
-        """Pydantic's own allows any string."""
+        """Pydantic's own schema for a Decimal allows any string."""
         bounds, digits = _given(schema, *_BOUNDS), _given(schema, "max_digits", "decimal_places")
         if _given(schema, "multiple_of"):
             return _refused("a Decimal's multiple_of")

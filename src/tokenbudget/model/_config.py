@@ -38,7 +38,7 @@ _DTYPE_BYTES = {"F16": 2, "BF16": 2, "F32": 4, "F64": 8}
 
 
 class UnderivableError(Exception):
-    """Its message is the reason."""
+    """A figure can't be derived from the config. The message says why."""
 
 
 def _text_model(config: Config | None) -> Config:
@@ -60,7 +60,7 @@ def _need(config: Config, *keys: str) -> int:
 
 
 def context_window(config: Config | None, embedder: Config | None) -> int:
-    """`embedder` is sentence-transformers' config, past whose limit it drops text unseen."""
+    """`embedder` is sentence-transformers' config, whose limit it truncates to silently."""
     if limit := _find(embedder or {}, "max_seq_length"):
         return limit
     is_nested, config = _text_model(config) is not config, _text_model(config)

@@ -23,5 +23,5 @@ def divisions(special_tokens: list[str]) -> list[Seams]:
 
 
 def _literal(characters: str) -> str:
-    """In a seam's rule, braces would name a class."""
+    """Escapes braces, which in a seam's rule would name a character class."""
     return characters.replace("{", "{{").replace("}", "}}")

@@ -1,4 +1,4 @@
-"""Counts the words of each chunk, and remembers them in a cache."""
+"""Counts the words of each chunk, and caches the counts on disk."""
 
 from __future__ import annotations
 
@@ -87,7 +87,7 @@ def _cached(path: Path, key: str) -> Counter[str] | None:
 
 @contextmanager
 def counter_in(folder: Path, *, keep: bool) -> Iterator[WordCounter]:
-    """One run at a time has a cache. Unless it is to `keep`, it goes once the run has succeeded."""
+    """Locks the cache for this run. Unless `keep` is set, it is deleted after success."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with locked(folder / "chunks"):

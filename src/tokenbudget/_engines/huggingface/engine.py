@@ -18,8 +18,8 @@ from .pipeline import Pipeline, Spec
 if TYPE_CHECKING:
     from tokenizers import Encoding, Tokenizer
 
-# For XLM-R's 250,000 pieces the accelerator takes over a second and 130 MB to build, so it waits
-# until there has been enough text to suggest that it will pay.
+# For XLM-R's 250,000 pieces the accelerator takes over a second and 130 MB to build, so it is built
+# only after this much text has been counted.
 _LARGE_VOCABULARY = 100_000
 _CHARS_BEFORE_ACCELERATING = 200_000
 # The regex engine in tokenizers panics once it has backtracked over ten million characters.
@@ -45,9 +45,9 @@ class HuggingFaceEngine(TokenEngine):
         reference.no_truncation()
         reference.no_padding()
         if getattr(reference.model, "dropout", None):
-            reference.model.dropout = None  # A training aid: it would make counts random.
+            reference.model.dropout = None  # Dropout is for training, and would make counts random.
         reference.encode_special_tokens = not parse_special
-        # Written out again, a file of any age has today's fields and defaults.
+        # Serialising it again fills in the fields and defaults that an old file lacks.
         pipeline = Pipeline(spec or json.loads(reference.to_str()), parse_special=parse_special)
         self.unknown_id = _unknown_id(pipeline, origin, ByteLevel.alphabet())
         self.prefix_ids, self.suffix_ids = _added_around(reference)
@@ -112,7 +112,7 @@ class HuggingFaceEngine(TokenEngine):
                 return self.reference.encode(text, add_special_tokens=False)
             # A batch of one releases the GIL, and is safe after a fork.
             return self.reference.encode_batch_fast([text], add_special_tokens=False)[0]
-        except BaseException as error:  # A panic is no Exception.
+        except BaseException as error:  # A Rust panic is not an Exception.
             if "retry-limit" in str(error):
                 raise InputTooLargeError(_TOO_LONG) from error
             raise
@@ -144,7 +144,7 @@ def _parse(source: str, origin: str) -> Tokenizer:
 
 
 def _around(model: Any, spec: Spec, origin: str) -> Tokenizer:
-    """A private pipeline around a shared model, which for XLM-R saves 300 MB."""
+    """Builds a private pipeline that shares the model, which for XLM-R saves 300 MB."""
     from tokenizers import AddedToken
 
     empty = {"type": "WordLevel", "vocab": {}, "unk_token": ""}

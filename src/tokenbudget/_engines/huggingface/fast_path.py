@@ -26,7 +26,7 @@ _SYMBOLS = (
 
 
 class FastPath:
-    """An accelerator, and the texts that it must leave to the reference."""
+    """An accelerator, and a test for the texts on which it differs from tokenizers."""
 
     def __init__(self, spec: Spec, avoided: list[str], *, normalizes: bool) -> None:
         import splintr
@@ -43,7 +43,7 @@ class FastPath:
 
 @cache
 def unsettled_characters() -> re.Pattern[str]:
-    """The two libraries' normalizers know different Unicode versions, and differ on newer marks."""
+    """Finds newer marks, which the libraries normalize differently as their Unicode differs."""
 
     def settled(code: int) -> bool:
         char = chr(code)
@@ -144,7 +144,7 @@ def _canonical_bpe(pipeline: Pipeline, reference: Tokenizer) -> Spec | None:
 
 
 def _one_rank_each(merges: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Where a token's merges lie apart in the list, keep the one that makes it."""
+    """Where several merges, far apart in the list, spell one token, keep the one that is used."""
     seen: set[str] = set()
     scattered: set[str] = set()
     for token, _ in groupby(a + b for a, b in merges):

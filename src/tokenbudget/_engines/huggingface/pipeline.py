@@ -1,4 +1,4 @@
-"""Reads a `tokenizer.json` pipeline to say where its seams are. An unknown step means none."""
+"""Finds the seams of a `tokenizer.json` pipeline. One with an unknown step gets no seams."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ class Pipeline:
 
     @property
     def pattern_rules(self) -> tuple[SeamRule, ...]:
-        """The rules of GPT-style patterns that come first. Later steps only subdivide."""
+        """The seam rules of the GPT-style patterns that run first. Later steps only subdivide."""
         found: list[str] = []
         for step in self.splitters:
             if step["type"] == "ByteLevel" and step.get("use_regex", True):

@@ -91,7 +91,7 @@ class TiktokenCodec:
         return len(self.encode(text))
 
     def count_without_gil(self, text: str) -> int:
-        """Takes the buffer behind `encode_to_numpy`, since a list of ids is built under the GIL."""
+        """Counts from the buffer behind `encode_to_numpy`, as building a list holds the GIL."""
         # With no special tokens, that call would search for one at every byte.
         if self._encoding.special_tokens_set:
             # A surrogate, a long piece, or a tiktoken without this private call.
@@ -198,7 +198,7 @@ def known_to_tiktoken(name: str, model: str) -> str | None:
 
 
 def _download(name: str) -> Encoding:
-    """tiktoken downloads with no timeout, so it does that in a thread that can be left behind."""
+    """tiktoken downloads with no timeout, so it runs in a thread that can be abandoned."""
     import tiktoken
 
     outcome: list[Any] = [TimeoutError(f"no answer in {_DOWNLOAD_SECONDS} seconds")]
