@@ -21,7 +21,7 @@ _CACHED_MASKS = 256
 _NEVER = 2**30
 
 
-class _Row(NamedTuple):
+class _Transitions(NamedTuple):
     """A state's tokens in order, and the state that each leads to."""
 
     tokens: Ids
@@ -62,7 +62,7 @@ class Automaton:
         """Tokens after which a match and the end-of-sequence token fit in `tokens_left`."""
         reach = self._farthest[state]
         if tokens_left is not None:
-            # A caller who ignored the mask is past the budget, and gets the shortest way out.
+            # A caller who ignored the mask is over the budget, so allow only the shortest ending.
             reach = min(reach, max(tokens_left - 2, int(self._distance[state]) - 1))
         mask = self._masks.get((state, reach))
         if mask is None:
@@ -99,7 +99,9 @@ def _index(pattern: str, vocabulary: Vocabulary, name: str) -> tuple[outlines_co
     return index, index.get_next_state(index.get_initial_state(), vocabulary.ids_by_bytes[lead][0])
 
 
-def _explore(index: outlines_core.Index, start: int, eos: int) -> tuple[list[_Row], set[int]]:
+def _explore(
+    index: outlines_core.Index, start: int, eos: int
+) -> tuple[list[_Transitions], set[int]]:
     """Copy the transitions into arrays, a state at a time: as dicts they take far more room."""
     states, numbers = [start], {start: 0}
     rows = []
@@ -113,7 +115,7 @@ def _explore(index: outlines_core.Index, start: int, eos: int) -> tuple[list[_Ro
                 numbers[target] = len(states)
                 states.append(target)
         renumbered = np.array([numbers[target] for target in distinct.tolist()], dtype=np.int32)
-        rows.append(_Row(tokens, renumbered[which]))
+        rows.append(_Transitions(tokens, renumbered[which]))
     return rows, {numbers[state] for state in index.get_final_states() if state in numbers}
 
 
@@ -139,7 +141,7 @@ _cache_lock = threading.Lock()
 
 
 def compile_pattern(pattern: str, vocabulary: Vocabulary, name: str) -> Automaton:
-    """The least recently used automata leave the cache when it has too many, or too much."""
+    """Cached. The cache is bounded by its number of automata and by their total transitions."""
     key = pattern, vocabulary.digest
     automaton = _cache.get(key) or Automaton(pattern, vocabulary, name)
     with _cache_lock:

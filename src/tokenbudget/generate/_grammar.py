@@ -11,7 +11,7 @@ from ._masks import Mask
 from ._vocabulary import Vocabulary
 
 
-class _Tokens:
+class _GuidanceVocabulary:
     """The vocabulary as llguidance wants it, so that both engines see the same bytes."""
 
     bos_token_id = None
@@ -35,7 +35,7 @@ class _Tokens:
 
 @lru_cache(maxsize=4)
 def _tokenizer(vocabulary: Vocabulary) -> LLTokenizer:
-    return LLTokenizer(TokenizerWrapper(_Tokens(vocabulary)))
+    return LLTokenizer(TokenizerWrapper(_GuidanceVocabulary(vocabulary)))
 
 
 class Grammar:
