@@ -1,7 +1,5 @@
 """Gathers a model's figures from its config and safetensors headers."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections import Counter
@@ -11,11 +9,13 @@ from functools import partial
 from pathlib import Path
 
 from .._io.hub import Repository
+from .._public import public
 from .._support import checks
 from . import _config
 from ._safetensors import INDEX, SINGLE, Read, Tensor, read_json, read_tensors
 
 
+@public(__package__)
 @dataclass(frozen=True)
 class ModelInfo:
     """A figure that can't be derived is `None`, and `reasons` says why under the figure's name."""

@@ -1,12 +1,12 @@
 """Reads the headers of safetensors files, and never their weights."""
 
-from __future__ import annotations
-
 import json
 import posixpath
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
+
+from .._public import public
 
 #: Gives at most that many of a file's first bytes, or `None` if there is no such file.
 Read = Callable[[str, int], bytes | None]
@@ -18,6 +18,7 @@ _MAX_HEADER_BYTES = 25_000_000
 _MAX_JSON_BYTES = 100_000_000
 
 
+@public(__package__)
 class Tensor(NamedTuple):
     dtype: str
     shape: tuple[int, ...]
