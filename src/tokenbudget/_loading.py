@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ._errors import TokenizerLoadError
-from ._models import resolving as _names
+from ._models import resolving
 from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, EngineName, check_options
 from ._tokenizer import TextTokenizer, shared
 
@@ -32,7 +32,7 @@ def get_tokenizer(
     the options.
     """
     options = check_options(engine, add_special_tokens, parse_special, max_run_chars, slow_call_ms)
-    source, model = _names.resolve(name, revision)
+    source, model = resolving.resolve(name, revision)
     if source.kind in ("bundled", "claude") and add_special_tokens:
         raise ValueError(
             f"The built-in {source.name} doesn't say which tokens it adds around a text. "
@@ -41,9 +41,9 @@ def get_tokenizer(
     try:
         return shared(source, model, options)
     except TokenizerLoadError as error:
-        if source.kind == "pretrained" and (hosted := _names.in_catalogue(source.name)):
+        if source.kind == "pretrained" and (hosted := resolving.in_catalogue(source.name)):
             return shared(*hosted, options)
-        if typo := _names.as_typo(source, error):
+        if typo := resolving.as_typo(source, error):
             raise typo from error
         raise
 

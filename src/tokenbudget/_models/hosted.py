@@ -61,7 +61,10 @@ def listing_of(spelling: str) -> Listing | None:
     if found is None or ("/" not in name and last_part(name) in table()):
         return None if "/" in name else Listing("", last_part(name))
     host, model = host_named(found[1]), last_part(found[3])
-    is_no_hub_id = found[2] == ":" or name[0] == "@" or "/" in found[3]
+    # A maker may no longer list a model that others still serve, under the maker's name.
+    if model not in table() and f"{host}.{model}" in table():
+        return Listing(host, f"{host}.{model}")
+    is_no_hub_id = host == "xai" or found[2] == ":" or name[0] == "@" or "/" in found[3]
     is_router = host in _hosts() or host in ("huggingface", "google", "google_cloud")
     if host in table().get(model, ()) or (is_no_hub_id and is_router):
         return Listing(host, model)
@@ -69,7 +72,7 @@ def listing_of(spelling: str) -> Listing | None:
 
 
 def limits_of(listing: Listing) -> Limits:
-    """The host's own. If it names none, or lists none, the window that most hosts give."""
+    """The limits at that host. If it is unknown, the window that most hosts give."""
     by_host = table().get(listing.model, {})
     if (own := by_host.get(listing.host)) and own.context_window:
         return own

@@ -15,6 +15,9 @@ from .limits import Limits, limits_of, table
 _MAJORS_AHEAD = 3
 _NUMBER_OR_SIZE = re.compile(r"v?[\d.]+|[ae]?(\d+x)?[\d.]+[bkm]|q\d\w*|[bf][fp]\d+|[kms]")
 _LONGEST_NAME = 200
+_ON_VERTEX = re.compile(
+    r"(?i)(?:gateway/)?(?:vertex_ai|google[-_](?:vertex|cloud)\w*|projects|publishers)[/:]"
+)
 _HOSTS_OWN_PREFIX = re.compile(r"^(?:databricks|snowflake|openai|anthropic)-")
 
 
@@ -27,9 +30,11 @@ class Model(NamedTuple):
     #: Whether its version is past all that are known, so that its tokenizer is a guess.
     is_newer: bool
     is_ollama: bool
-    #: Limits that its name alone doesn't give, and the spelling that does give them.
+    #: Limits that come from its host or release, and the full name that selects them.
     own_limits: Limits | None = None
     spelling: str | None = None
+    #: Whether it is Gemini on Vertex, which counts differently.
+    is_on_vertex: bool = False
 
     @property
     def limits(self) -> Limits:
@@ -53,6 +58,8 @@ def find(spelling: str) -> Model | None:
         model = find(spelling[:-4])
         return model and _with_limits(model, model.limits._replace(context_window=10**6), spelling)
     model = in_a_family(spelling)
+    if model and model.maker == "gemini" and _ON_VERTEX.match(spelling):
+        model = model._replace(is_on_vertex=True, spelling=spelling.lower())
     is_plain = model and model.name == spelling.lower() and model.name in table()
     if is_plain or (model and model.is_ollama):
         return model

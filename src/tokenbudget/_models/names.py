@@ -1,4 +1,4 @@
-"""Takes a gateway's spelling off a model's name."""
+"""Strips a gateway's prefixes and suffixes from a model's name."""
 
 from __future__ import annotations
 
@@ -36,8 +36,10 @@ def without_fine_tune(name: str) -> str:
 
 
 def looks_hosted(name: str) -> bool:
-    """Whether it is meant for a model that no one can have put on the Hub."""
-    return bool(re.match(r"(?i)([\w-]+\.)?((anthropic|google|models)[/.])?(claude|gemini)", name))
+    """Whether the name is that of a closed model, which need not be looked up on the Hub."""
+    return bool(
+        re.match(r"(?i)([\w-]+\.)?((anthropic|google|models)[/.])?(claude|gemini)|x-?ai/", name)
+    )
 
 
 def normalised(name: str) -> Name | None:

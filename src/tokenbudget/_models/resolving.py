@@ -10,9 +10,10 @@ from .._engines.openai.encodings import ENCODINGS
 from .._engines.sources import Named
 from .._errors import TokenizerLoadError, UnknownTokenizerError
 from .._support import checks
-from . import openai_names
 from .names import looks_hosted, without_fine_tune
 
+# These makers' model names take precedence over a local path of the same name.
+_OPENAI = ("openai", "harmony")
 # These hosts publish such models on the Hub, under the very names by which they serve them.
 _ON_THE_HUB_TOO = re.compile(r"(?i)snowflake/snowflake-arctic|tencent/(?:hy|hunyuan)")
 
@@ -55,11 +56,14 @@ def in_catalogue(name: str) -> tuple[Named, str | None] | None:
 def _built_in(name: str) -> tuple[Named, str | None] | None:
     if name.lower() in ENCODINGS:
         return Named("encoding", name.lower()), None
-    model = without_fine_tune(name)
-    if encoding := openai_names.encoding_of(model):
-        return Named("encoding", encoding), model
     if name in OPEN_VOCABULARIES:
         return Named("bundled", name), None
+    from .models import in_a_family  # It reads no table of limits, so start-up stays quick.
+
+    model = without_fine_tune(name)
+    known = in_a_family(model)
+    if known and known.name == model and known.is_published and known.maker in _OPENAI:
+        return Named("encoding", known.vocabulary), model
     if "/" not in model and not model.endswith(".json"):
         from .._engines.openai.encodings import known_to_tiktoken
 
@@ -95,7 +99,7 @@ def _local(name: str) -> Named:
 
 
 def as_typo(source: Named, error: TokenizerLoadError) -> UnknownTokenizerError | None:
-    """A name that was tried on the Hub only for want of a better reading is probably a mistake."""
+    """The error for a bare name that the Hub doesn't have either, which is probably a typo."""
     owner, _, rest = source.name.rpartition("/")
     near = near_matches(rest)
     if source.kind != "pretrained" or os.path.isabs(source.name):
@@ -113,6 +117,6 @@ def near_matches(name: str) -> str:
     from . import limits
 
     models = (model for model in limits.table() if model == limits.undated(model))
-    known = dict.fromkeys([*ENCODINGS, *openai_names.ENCODING_OF, *OPEN_VOCABULARIES, *models])
+    known = dict.fromkeys([*ENCODINGS, *OPEN_VOCABULARIES, *models])
     near = get_close_matches(name.lower().rpartition("/")[2], known)
     return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
