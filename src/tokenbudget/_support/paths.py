@@ -1,4 +1,4 @@
-"""Paths such as `docs.*.text`, followed one step at a time so that only what is visited costs.
+"""Paths such as `docs.*.text`, followed a step at a time, so unvisited values cost nothing.
 
 Entering `{"docs": [...]}` with `docs.*.text` leaves `*.text` at the list, `text` at each item, and
 nothing left to follow at the text, which is a match.
@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from fnmatch import fnmatchcase
-from itertools import islice
+from fnmatch import translate
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 from . import checks, records
@@ -67,17 +67,17 @@ class Branches:
         keys = records.members(value) if paths else None
         for steps, payload in paths:
             while steps:
-                if (key := _key_for(steps[0], value, keys)) is not _MISSING:
-                    self.named.setdefault(key, []).append(Path(steps[1:], payload))
-                elif steps[0] == "*":
-                    self.every.append(Path(steps[1:], payload))
-                elif steps[0] == "**":
+                key, used = _named_key(steps, value, keys)
+                found = [] if key is _MISSING else [(key, used)]
+                if not found and steps[0] == "**":
                     self.every.append(Path(steps, payload))
                     steps = steps[1:]
                     continue
-                elif keys and is_wildcard(steps[0]):
-                    for key in _matching(steps[0], keys):
-                        self.named.setdefault(key, []).append(Path(steps[1:], payload))
+                if not found and steps[0] == "*":
+                    self.every.append(Path(steps[1:], payload))
+                found += _keys_by_pattern(steps, keys or (), longer_than=used if found else 0)
+                for key, used in found:
+                    self.named.setdefault(key, []).append(Path(steps[used:], payload))
                 break
 
     def __bool__(self) -> bool:
@@ -110,10 +110,44 @@ def _reached(branches: Branches, value: Any) -> Iterator[tuple[Any, Any]]:
         yield from islice(enumerate(value) if keys is None else keys.items(), LOOKAHEAD_ITEMS)
 
 
-def _matching(pattern: str, keys: Iterable[Any]) -> list[str]:
+def _joined_steps(steps: tuple[Any, ...]) -> Iterator[tuple[str, int]]:
+    """A key may hold dots, so the first steps are also tried as one. The longest comes first."""
+    names = [*takewhile(lambda step: isinstance(step, str) and step != "**", steps)]
+    return ((".".join(names[:used]), used) for used in range(len(names), 0, -1))
+
+
+def _named_key(
+    steps: tuple[Any, ...], value: Any, keys: Mapping[Any, Any] | None
+) -> tuple[Any, int]:
+    """The key or index that the steps spell out, and how many of them that takes."""
+    if keys and len(steps) > 1:
+        for name, used in _joined_steps(steps):
+            if name in keys:
+                return name, used
+    return _key_for(steps[0], value, keys), 1
+
+
+def _keys_by_pattern(
+    steps: tuple[Any, ...], keys: Iterable[Any], longer_than: int
+) -> Iterator[tuple[str, int]]:
     """Only `*` is special, since keys may hold brackets and question marks."""
-    pattern = re.sub(r"[?[]", r"[\g<0>]", pattern)
-    return [key for key in keys if isinstance(key, str) and fnmatchcase(key, pattern)]
+    for pattern, used in _joined_steps(steps) if keys else ():
+        if used > longer_than and "*" in pattern and pattern.strip("*."):
+            matches_key = re.compile(translate(re.sub(r"[?[]", r"[\g<0>]", pattern))).match
+            yield from ((key, used) for key in keys if isinstance(key, str) and matches_key(key))
+
+
+def value_at(steps: tuple[Any, ...], value: Any) -> Any:
+    """What a path with no wildcards leads to, or `None`."""
+    while steps and value is not None:
+        keys = records.members(value)
+        key, used = _named_key(steps, value, keys)
+        if key is _MISSING:
+            value = None if isinstance(value, Mapping) else getattr(value, steps[0], None)
+        else:
+            value = (value if keys is None else keys)[key]
+        steps = steps[used:]
+    return value
 
 
 def _key_for(step: Any, value: Any, keys: Mapping[Any, Any] | None) -> Any:
