@@ -1,7 +1,5 @@
 """Runs several tokenizers over the same text."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable
@@ -10,19 +8,21 @@ from dataclasses import dataclass, field, replace
 from .. import _tooling
 from .._errors import TokenBudgetError
 from .._loading import get_tokenizer
+from .._public import public
 from .._support import checks
 from ._standard import OFFLINE, standard_sample
 
 Names = Iterable[str | os.PathLike[str]]
 
 
+@public(__package__)
 @dataclass(frozen=True)
 class Comparison:
     """One tokenizer's figures. If it failed, they are `None` and `error` says why.
 
-    `ratio` is its tokens over the fewest of any. A `lossy` one drops line ends, indents or
-    characters, or has `unknown_tokens`, and so looks cheaper than it is. Where `exact` is false,
-    its figures are estimates.
+    `ratio` is its tokens over the fewest of any that keeps the text. A `lossy` one drops line ends,
+    indents or characters, or has `unknown_tokens`, and so looks cheaper than it is. Where `exact`
+    is false, its figures are estimates.
     """
 
     tokenizer: str
@@ -55,7 +55,9 @@ def compare(
     words = sum(1 for each in texts for _ in re.finditer(r"\S+", each))
     rows = [_measure(name, texts, words) for name in dict.fromkeys(names)]
     rows.sort(key=lambda row: (row.tokens is None, row.tokens or 0))
-    best = rows[0].tokens if rows else None
+    best = next(
+        (row.tokens for row in [*(r for r in rows if not r.lossy), *rows] if row.tokens), None
+    )
     return [replace(r, ratio=r.tokens / best) if best and r.tokens else r for r in rows]
 
 
