@@ -55,11 +55,17 @@ def document(media: Media) -> Sample | None:
     data = content(media)
     if not data.startswith(b"%PDF-"):
         return Sample(0, data.decode(errors="replace")) if data and b"\0" not in data else None
-    from .._io.documents import pdf
+    import logging
 
+    from pypdf import PdfReader
+
+    # pypdf warns of every flaw that it works around, which is no concern of a count.
+    if not (logger := logging.getLogger("pypdf")).handlers:
+        logger.addHandler(logging.NullHandler())
     try:
-        pages, texts = pdf.sample(data, _SAMPLED_PAGES)
-        return Sample(pages, "\n".join(texts), pages / len(texts))
+        pages = PdfReader(io.BytesIO(data)).pages
+        texts = [page.extract_text() for page in pages[:: len(pages) // _SAMPLED_PAGES + 1]]
+        return Sample(len(pages), "\n".join(texts), len(pages) / len(texts))
     except Exception:  # A damaged or locked PDF can raise anything.
         return None
 
