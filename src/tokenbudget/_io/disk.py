@@ -17,9 +17,20 @@ def write_atomically(path: Path, data: bytes) -> None:
         file.write(data)
 
 
+def is_special(path: Path) -> bool:
+    return path.exists() and not (path.is_file() or path.is_dir())
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A draft, which takes the file's place only once it is whole."""
+    """Opens a temporary file, which replaces the target only once it is complete.
+
+    Only a regular file is replaced. A pipe or a device is written to directly.
+    """
+    if is_special(path):
+        with open(path, "wb") as file:
+            yield file
+        return
     target = path.resolve()  # A link stays a link.
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}.tmp")
     try:
@@ -37,7 +48,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 def remove_drafts(folder: Path, pattern: str) -> None:
-    """Those of the files that match. The caller holds their lock, so none is being written."""
+    """Deletes leftover temporary files. The caller holds the lock, so none is in use."""
     for draft in folder.glob(f".{pattern}.{'[0-9a-f]' * 32}.tmp"):
         draft.unlink(missing_ok=True)
 
@@ -47,6 +58,9 @@ def locked(path: Path) -> Iterator[None]:
     """Lets one process or thread at a time work on a path, and clears up after killed writes."""
     from filelock import FileLock
 
+    if is_special(path):
+        yield
+        return
     target = path.resolve()
     with FileLock(lock := target.with_name(f".{target.name}.lock")):
         try:
