@@ -6,8 +6,9 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from .._support.spans import Span
 from .seams import Seams
-from .tokens import Ruler, Span, Tokens
+from .tokens import Ruler, Tokens
 
 
 class Engine(ABC):
@@ -17,7 +18,7 @@ class Engine(ABC):
     """
 
     seams: Seams
-    #: No token covers more characters than this, if every character is covered and a bound holds.
+    #: An upper bound on the characters in one token, or `None` if there is no such bound.
     max_token_chars: int | None = None
     #: What `add_special_tokens` puts before and after a text.
     prefix_ids: Sequence[int] = ()
@@ -32,7 +33,7 @@ class Engine(ABC):
 
     @abstractmethod
     def measure(self, text: str) -> Ruler:
-        """The count, and where in the text any smaller count is reached."""
+        """Counts the text, and can then find the position of any token in it."""
 
 
 class TokenEngine(Engine):

@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Protocol
 
+from .._support.spans import Span
 from .base import TokenEngine
 from .seams import Seams
-from .tokens import ByteSource, ByteTokens, Span, Tokens, char_spans
+from .tokens import ByteSource, ByteTokens, Tokens, char_spans
 
 
 class Codec(ByteSource, Protocol):
@@ -79,7 +80,7 @@ class ByteEngine(TokenEngine):
         return ByteTokens(ids, text, self if self._special else self.codec)
 
     def _align(self, text: str, ids: Sequence[int]) -> list[Span]:
-        """Find the tokens in a text that the pattern skips parts of, or SentencePiece adds to."""
+        """Token offsets, where the pattern skips some text or SentencePiece adds a space."""
         if "▁" in text and self.codec.encode("a▁") == self.codec.encode("a "):
             text = text.replace("▁", " ")  # SentencePiece decodes both as a space.
         data, end, spans = text.encode(), 0, []

@@ -17,10 +17,11 @@ from .._errors import summary
 from .._support import log
 from .._support.cache import Memory, key_of, keys_of
 from .._support.search import largest_fitting
+from .._support.spans import Span
 from .base import Engine
 from .bundled import BundledCodec
 from .seams import VISIBLE, SeamRule, Seams
-from .tokens import Ruler, Span
+from .tokens import Ruler
 
 #: For each of ctok's versions, the tokens that it adds for a request around the text.
 FRAMES = {"3.0": 7, "4.7": 11, "4.8": 6}

@@ -7,18 +7,17 @@ from itertools import accumulate, pairwise
 from typing import Protocol
 
 from .._support.lazy import cached_property
-
-Span = tuple[int, int]
+from .._support.spans import Span
 
 
 class Ruler(Protocol):
-    """Says where in a text its tokens fall, without saying what they are."""
+    """Maps token indexes to positions in a text. It need not know the tokens' ids."""
 
     @property
     def size(self) -> int: ...
 
     def cut(self, index: int) -> Span:
-        """Where the text wholly before token `index` ends, and where the text from it on starts."""
+        """The end of the text before token `index`, and the start of the text from it on."""
 
 
 class Tokens:

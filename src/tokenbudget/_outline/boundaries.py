@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Literal
 
-from .._engines.tokens import Span
+from .._support.spans import Span
 from . import sentences
 
 Boundary = Literal["token", "word", "sentence", "line", "paragraph"]

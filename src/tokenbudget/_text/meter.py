@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from .._engines.base import Engine, TokenEngine
-from .._engines.tokens import Ruler, Span, Tokens
+from .._engines.tokens import Ruler, Tokens
 from .._errors import BudgetError, TokenBudgetError, run_too_long
+from .._support.spans import Span
 from . import streams
 from .streams import Segment
 

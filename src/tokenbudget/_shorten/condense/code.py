@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from ..._engines.tokens import Span
+from ..._support.spans import Span
 from ..._text.structure.code import Line, lines_of
 from .ranking import Ranking, Share, line_starts
 from .signatures import Kind, kind_of

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, pairwise
 
-from ..._engines.tokens import Span
 from ..._errors import InputTooLargeError
 from ..._support.lazy import cached_property
 from ..._support.paths import Paths
+from ..._support.spans import Span
 from ..._text import counting
 from ..._text.meter import Meter
 from .. import relevance

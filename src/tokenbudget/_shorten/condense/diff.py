@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from heapq import merge
 from operator import attrgetter, itemgetter
 
-from ..._engines.tokens import Span
+from ..._support.spans import Span
 from .ranking import Ranking, Share, line_starts
 
 HUNK = re.compile(r"@@+ -\d+(?:,(\d{1,9}))? (?:-\S+ )*\+\d+(?:,(\d{1,9}))? @@")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 
-from ..._engines.tokens import Span
+from ..._support.spans import Span
 from .ranking import Ranking
 
 MARK = "[…]"

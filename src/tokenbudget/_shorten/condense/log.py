@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import compress, repeat
 
-from ..._engines.tokens import Span
+from ..._support.spans import Span
 from . import terminal
 from .ranking import Ranking, Share
 

@@ -14,7 +14,7 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from ..._engines.tokens import Span
+from ..._support.spans import Span
 from ..._text.structure.markdown import FRONT_MATTER
 from .ranking import Ranking, Share, line_starts, sentence_starts
 from .table import RULE

@@ -10,9 +10,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from ..._engines.tokens import Span
 from ..._errors import InputTooLargeError
 from ..._support.search import largest_fitting
+from ..._support.spans import Span
 from ..._text import counting, truncating
 from ..._text.meter import Meter
 from .kept import MARK, Kept, written

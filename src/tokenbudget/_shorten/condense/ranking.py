@@ -8,8 +8,8 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
-from ..._engines.tokens import Span
 from ..._outline import boundaries, graphemes
+from ..._support.spans import Span
 
 #: Says what share of the budget some ranges would take.
 Share = Callable[[Iterable[Span]], float]

@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from itertools import chain, islice
 from typing import NamedTuple
 
-from ..._engines.tokens import Span
 from ..._support.cache import Memory, key_of
+from ..._support.spans import Span
 from ..._text.meter import Meter
 from .condenser import RANKINGS
 from .detecting import detect

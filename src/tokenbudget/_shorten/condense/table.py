@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from ..._engines.tokens import Span
+from ..._support.spans import Span
 from .ranking import Ranking, Share, line_starts
 
 #: The line under a Markdown table's header.

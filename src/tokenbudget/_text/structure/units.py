@@ -6,10 +6,10 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from operator import attrgetter
 
-from ..._engines.tokens import Span
 from ..._outline import boundaries
 from ..._outline.boundaries import Boundary
 from ..._support.lazy import cached_property
+from ..._support.spans import Span
 from ..blanks import visible_end
 
 PROSE: tuple[Boundary, ...] = ("paragraph", "sentence", "line", "word")
