@@ -1,15 +1,17 @@
 """The library's own exceptions."""
 
-from __future__ import annotations
+from ._public import public
 
 #: Past this, a `BudgetError` gives a lower bound instead of reading all of a huge input.
 EXACT_NEED_TOKENS = 250_000
 
 
+@public()
 class TokenBudgetError(Exception):
     """The base of every error that tokenbudget defines."""
 
 
+@public()
 class BudgetError(TokenBudgetError, ValueError):
     """What must stay needs more tokens than the budget has."""
 
@@ -23,20 +25,52 @@ class BudgetError(TokenBudgetError, ValueError):
         return f"The budget is {available} tokens, but {what} needs at least {needed}."
 
 
+@public()
 class InputTooLargeError(TokenBudgetError, ValueError):
     """A stretch with no seam is longer than `max_run_chars`, or an input is past a limit."""
 
 
+@public()
+class MalformedMessageError(TokenBudgetError, ValueError):
+    """A message can't be read, or is in an order that no API accepts."""
+
+
+@public()
 class TokenizerLoadError(TokenBudgetError):
     """A tokenizer could not be read, downloaded or used."""
 
 
+@public()
 class UnknownTokenizerError(TokenizerLoadError, ValueError):
     """No encoding, model, path or Hub repository goes by that name."""
 
 
+@public()
 class MissingExtraError(TokenizerLoadError, ImportError):
     """An optional dependency is not installed."""
+
+
+@public()
+class BinaryFileError(TokenBudgetError, ValueError):
+    """The file is not text."""
+
+
+@public()
+class HubError(TokenBudgetError, OSError):
+    """The Hub could not be reached, or refused."""
+
+
+@public()
+class KeyTypeError(TypeError):
+    """A dict has a key that JSON can't hold."""
+
+
+@public()
+class SchemaError(TokenBudgetError, ValueError):
+    """Takes a place in the schema and a reason, or else the whole message, as a pickle gives it."""
+
+    def __init__(self, path: str, why: str | None = None) -> None:
+        super().__init__(f"schema is invalid or unsupported at {path}: {why}." if why else path)
 
 
 def run_too_long(max_run_chars: int) -> InputTooLargeError:

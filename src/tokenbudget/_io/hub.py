@@ -8,17 +8,17 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from .._errors import TokenBudgetError, missing_extra, summary
+from .._errors import HubError, missing_extra, summary
 from .._support.deadline import within
 
-# A busy Hub is asked again after 1, 2 and 4 seconds, or when it says. An absent one is not.
+# A busy Hub is retried after 1, 2 and 4 seconds, or when it says. An unreachable one is not.
 _PATIENCE = {
     "timeout": 30,
     "max_retries": 3,
     "retry_on_status_codes": (429, 500, 502, 503, 504),
     "retry_on_exceptions": (),
 }
-# A name with no owner is more often a typo than a model, so it gets no longer than this.
+# A name with no owner is more often a typo than a model, so its timeout is shorter.
 _TYPO_SECONDS = 5
 NO_REPOSITORY = "there is no such repository; for a private one, set HF_TOKEN"
 # By class name, so that nothing is imported to explain an error. A gated one is also "not found".
@@ -67,7 +67,7 @@ def unreachable(name: str, revision: str | None) -> Exception | None:
 
 
 def _ask(head: Callable[[], Any]) -> None:
-    """A Hub that keeps failing is as good as silent."""
+    """Retries. If the Hub keeps failing, it is reported as unreachable."""
     for pause in (0, 0.2, 0.8):
         time.sleep(pause)
         if (status := head().status_code) < 500:
@@ -80,10 +80,6 @@ def is_cached(name: str, revision: str | None) -> bool:
 
     files = ("tokenizer_config.json", "tokenizer.json", "config.json")
     return any(isinstance(try_to_load_from_cache(name, f, revision=revision), str) for f in files)
-
-
-class HubError(TokenBudgetError, OSError):
-    """The Hub could not be reached, or refused."""
 
 
 class Repository:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._errors import TokenBudgetError
+from .._errors import SchemaError
 
 Schema = dict[str, Any]
 
@@ -37,13 +37,6 @@ _PYTHON_TYPES = {
 }
 
 
-class SchemaError(TokenBudgetError, ValueError):
-    """Takes a place in the schema and a reason, or else the whole message, as a pickle gives it."""
-
-    def __init__(self, path: str, why: str | None = None) -> None:
-        super().__init__(f"schema is invalid or unsupported at {path}: {why}." if why else path)
-
-
 def meaningful(schema: Any, path: str) -> Schema:
     if isinstance(schema, bool):
         return {}
@@ -66,7 +59,7 @@ def field(schema: Schema, key: str, kind: type | tuple[type, ...], path: str) ->
 
 
 def merge(schema: Schema, key: str, other: Any, path: str) -> Schema | bool:
-    """`schema` with `other` in the place of its `key`."""
+    """A copy of `schema` without `key`, and with the keywords of `other`."""
     if other is False:
         return False
     rest, inner = {k: v for k, v in schema.items() if k != key}, meaningful(other, path)

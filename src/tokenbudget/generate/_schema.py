@@ -15,7 +15,7 @@ from typing import Any
 
 from outlines_core.json_schema import build_regex_from_schema
 
-from .._errors import summary
+from .._errors import SchemaError, summary
 from .._shorten.json import json_values
 from .._shorten.json.references import resolve
 from .._support.checks import wrong_type
@@ -24,7 +24,6 @@ from ._keywords import (
     KEY_PATTERN,
     KEYWORDS,
     Schema,
-    SchemaError,
     bounds,
     enumeration,
     field,
@@ -252,7 +251,7 @@ class _Reducer:
         return self._fragment(fragment)
 
     def _fragment(self, pattern: str) -> Schema:
-        """A constant that stands in for our own expression until outlines-core has written its."""
+        """A placeholder constant, replaced by our own expression after outlines-core has run."""
         placeholder = f"{self._salt}n{len(self.fragments)}"
         self.fragments[placeholder] = pattern
         return {"const": placeholder}
