@@ -8,11 +8,13 @@ import random
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 
 import tokenbudget
 from tokenbudget._io import files
+from tokenbudget._io.decoding import Decoding
 from tokenbudget._text import excerpts
 
 from . import texts, zoo
@@ -78,12 +80,12 @@ def test_bad_files_get_a_line_each_and_the_rest_are_counted(cli, tmp_path):
         "binary: binary",
         "good/x: Not a dir",
         "cut.gz: broken",
-        "old: not UTF-8 at byte offset 3",
+        "old: not valid utf-8 at byte offset 3",
     ]
     assert all(cause in line for cause, line in zip(causes, run.err.splitlines()[:5], strict=True))
     report = json.loads(run.out)
-    assert [row["tokens"] for row in report["files"]] == [None] * 4 + [2, count("café")]
-    assert report["total"] == 2 + count("café")
+    assert [row["tokens"] for row in report["files"]] == [None] * 4 + [2, None]
+    assert report["total"] == 2
     assert not cli("count", "old", "--encoding", "latin-1").err
 
 
@@ -160,13 +162,9 @@ def test_an_excerpt_truncates_as_the_whole_file_does(name, form, keep, monkeypat
         text += "🦩" * 99
         saved = text.replace("\n", "\r\n")
         file = Watched(gzip.compress(saved.encode()) if form == "gzip" else saved.encode(form))
-        part = excerpts.excerpt(
-            tok._meter,
-            files.read_text(file),
-            budget,
-            keep,
-            lambda size, file=file: files.read_end(file, size, None, ""),
-        )
+        with files.opened(file) as opened:
+            read_end = partial(files.read_end, opened, Decoding())
+            part = excerpts.excerpt(tok._meter, opened.text(Decoding()), budget, keep, read_end)
         options = {"keep": keep, "boundary": "sentence"}
         assert tok.truncate(part, budget, **options) == tok.truncate(text, budget, **options)
     assert len(file.getvalue()) > 1_200_000

@@ -33,8 +33,9 @@ def test_figures_order_and_failures():
         12 / tokens,
     )
     assert (gpt.vocab_size, gpt.unknown_tokens) == (tiktoken.get_encoding("cl100k_base").n_vocab, 0)
-    assert (bert.ratio, gpt.ratio, bert.unknown_tokens) == (1, tokens / len(ids), ids.count(100))
-    assert failed.tokens is None and "Unknown tokenizer" in failed.error
+    assert (bert.ratio, gpt.ratio, bert.unknown_tokens) == (len(ids) / tokens, 1, ids.count(100))
+    assert failed.tokens is None
+    assert "Unknown tokenizer" in failed.error
     assert compare("", ["gpt-4"])[0].tokens == 0
 
 
@@ -61,7 +62,8 @@ def test_the_command(cli, tmp_path):
         ["'=cmd()", ""],
     ]
     shown = cli("compare", "-t", zoo.BERT, "-t", "gpt-4", stdin="a 🦩".encode()).out
-    assert "█" in shown and "1 unknown" in shown
+    assert "█" in shown
+    assert "1 unknown" in shown
 
 
 def test_one_ranked_row_per_tokenizer(tmp_path, monkeypatch):
@@ -70,7 +72,8 @@ def test_one_ranked_row_per_tokenizer(tmp_path, monkeypatch):
     for names in (["gpt-4", "=evil.json"], ["gpt 5", "gpt-4o", "gpt-4"], ["=evil.json"]):
         update_leaderboard("new/board.csv", names)
     header, *rows = table((tmp_path / "new/board.csv").read_bytes())
-    assert header == HEADER.split(",") and [row[0] for row in rows] == [
+    assert header == HEADER.split(",")
+    assert [row[0] for row in rows] == [
         "gpt-4o",
         "gpt-4",
         "'=evil.json",
@@ -82,9 +85,8 @@ RESAVED = {
     "plain": f"{HEADER}\nmodèle,1234,50257,1.5,3.25,then\n".encode(),
     "exponents": f"{HEADER}\nmodèle,1.234E+03,5.0257E+04,1.5E+00,3.25,then\n".encode(),
     "excel": f'{HEADER}\r\nmodèle,"1,234","50,257",1.5,3.25,then\r\n,,,,,\r\n'.encode("utf-8-sig"),
-    "german": f"sep=;\n{HEADER.replace(',', ';')};;\nmodèle;1.234;50257,00;1,5;3,25;then;;".encode(
-        "cp1252"
-    ),
+    "german": f"sep=;\n{HEADER.replace(',', ';')};;\n"
+    "modèle;1.234;50257,00;1,5;3,25;then;;".encode(),
     "unicode text": f"{HEADER}\nmodèle,1\xa0234,50257,1.5,3.25,then".replace(",", "\t").encode(
         "utf-16"
     ),
@@ -106,7 +108,8 @@ def test_titles_and_notes_are_kept(tmp_path):
     )
     update_leaderboard(path, ["gpt-4"])
     title, header, row = table(path.read_bytes())
-    assert (title, header[-1], row[-1]) == (["Our board"], "Notes", "'=1+1") and row[1] != "1"
+    assert (title, header[-1], row[-1]) == (["Our board"], "Notes", "'=1+1")
+    assert row[1] != "1"
 
 
 @pytest.mark.parametrize(
@@ -133,7 +136,8 @@ def test_a_failed_write_changes_nothing_and_racing_writers_lose_nothing(tmp_path
     monkeypatch.setattr(os, "fsync", lambda _: os.close(-1))
     with pytest.raises(OSError, match=r"board\.csv"):
         update_leaderboard(path, ["o1"])
-    assert path.read_bytes() == before and os.listdir(tmp_path) == ["board.csv"]
+    assert path.read_bytes() == before
+    assert os.listdir(tmp_path) == ["board.csv"]
 
 
 def test_a_board_on_a_stand_in_hub(cli):
@@ -161,7 +165,8 @@ def test_lost_text_and_estimates_are_marked_on_the_board(tmp_path, cli):
         update_leaderboard(path, [name])
     header, *rows = table(path.read_bytes())
     unknown = zoo.judge(zoo.T5)(texts.SAMPLE).count(2)
-    assert header[6:] == ["Unknown Tokens", "Estimate"] and unknown
+    assert header[6:] == ["Unknown Tokens", "Estimate"]
+    assert unknown
     assert {row[0]: row[6:] for row in rows if any(row[6:])} == {
         zoo.T5: [str(unknown), ""],
         "claude-sonnet-4-5": ["", "yes"],

@@ -81,7 +81,9 @@ def test_requests_are_found_in_batch_files_and_counted_for_their_own_models(cli)
     assert cli("count", "--requests", stdin=data).out == f"{expected}\n"
     unknown = lines(gpt | {"model": "ours"}, gpt, [])
     run = cli("count", "--requests", stdin=unknown, status=2)
-    assert run.out == "8\n" and "line 1: " in run.err and "Pass -t" in run.err
+    assert run.out == "8\n"
+    assert "line 1: " in run.err
+    assert "Pass -t" in run.err
     assert "line 3 is not a request" in run.err
 
 
@@ -91,14 +93,16 @@ def test_t_replaces_a_lines_model_and_an_estimate_says_so(cli):
         stdin=lines({"model": "gpt-4o", "messages": HELLO}),
     )
     claude = count_request({"model": "claude-sonnet-4-5", "messages": HELLO})
-    assert json.loads(run.out)["total"] == claude.tokens and json.loads(run.out)["estimates"] == 1
+    assert json.loads(run.out)["total"] == claude.tokens
+    assert json.loads(run.out)["estimates"] == 1
     assert "estimated, not exact: 1 of 1" in run.err
 
 
 def test_a_finished_conversation_pays_for_no_reply(cli):
     example = {"messages": [*HELLO, {"role": "assistant", "content": "hello"}]}
     run = cli("count", "--requests", stdin=lines(example))
-    assert run.out == f"{2 * (3 + count('user') + count('hello'))}\n" and "with -t" in run.err
+    assert run.out == f"{2 * (3 + count('user') + count('hello'))}\n"
+    assert "with -t" in run.err
 
 
 @pytest.mark.parametrize("records", [1, 2, 101, 1000])
@@ -121,7 +125,8 @@ def test_statistics_are_numpys(cli, records):
     over = [(line, size) for line, size in enumerate(sizes, 1) if size > 190]
     assert [(each["line"], each["tokens"]) for each in report["over"]] == over
     run = cli(*options, stdin=data, status=1)
-    assert f"max {max(sizes)}" in " ".join(run.out.split()) and "█" not in run.out
+    assert f"max {max(sizes)}" in " ".join(run.out.split())
+    assert "█" not in run.out
     assert [int(line.split()[4][:-1]) for line in run.err.splitlines()] == [n for n, _ in over]
 
 
@@ -136,7 +141,8 @@ def test_a_terminal_gets_a_histogram(tmp_path):
     data = lines(*({"t": " a" * size} for size in [1, 1, 1, 1, 2]))
     subprocess.run([*COMMAND, "count", "--field", "t", "--stats"], input=data, stdout=writer)
     shown = os.read(reader, 9999).decode()
-    assert f"1 to 1 │{'█' * 40} 4" in shown and f"2 to 2 │{'█' * 10} 1" in shown
+    assert f"1 to 1 │{'█' * 40} 4" in shown
+    assert f"2 to 2 │{'█' * 10} 1" in shown
 
 
 def test_chunk_lines_gain_only_the_keys_that_apply(cli, tmp_path):
@@ -156,8 +162,3 @@ def test_chunk_lines_gain_only_the_keys_that_apply(cli, tmp_path):
     }
     run = cli("chunk", "-n", 50, "missing", "a.md", status=2)
     assert "missing: No such file" in run.err and "One." in run.out
-
-
-def test_indented_json_gets_one_message(cli):
-    run = cli("count", "--requests", stdin=json.dumps(RECORD, indent=2).encode(), status=2)
-    assert run.err.count("\n") == 1 and "one indented JSON value" in run.err

@@ -55,18 +55,7 @@ def test_open_files_stay_open_and_options_are_opens(tok, tmp_path):
         assert tok.count_file(file) == count("é\n \nb\n")
         assert not file.closed
     assert tok.count_file(io.StringIO("")) == tok.count_file(io.BytesIO(b"")) == 0
-    assert tok.count_file(io.BytesIO(b"a\0b")) == count("a\0b")
-
-
-@pytest.mark.parametrize("block", [4, 5, 65536])
-def test_other_bytes_are_segments_1252_with_one_warning(tok, caplog, monkeypatch, block):
-    monkeypatch.setattr(files, "BLOCK_BYTES", block)
-    data = "\ufeffé: ".encode() + "café “naïve” …é".encode("cp1252")
-    assert tok.count_file(io.BytesIO(data)) == count("é: café “naïve” …é")
-    (record,) = caplog.records
-    assert "offset 10" in record.message and "--encoding" in record.message
-    with pytest.raises(ValueError, match="not valid utf-8 at byte offset 10"):
-        tok.count_file(io.BytesIO(data), encoding="utf-8")
+    assert tok.count_file(io.BytesIO(b"a\0b"), encoding="utf-8") == count("a\0b")
 
 
 @pytest.mark.parametrize("data", [SAVED["gzip"][:-9], b"\x1f\x8b" + b"x" * 50, b"not zipped"])
@@ -91,7 +80,7 @@ def test_binary_files_are_refused_by_name(tok, tmp_path):
         document.writestr("word/document.xml", "<p>text</p>")
     (tmp_path / "a.pdf").write_bytes(b"%PDF-1.4\n1 0 obj")
     (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0")
-    for name, kind in {"a.docx": "DOCX", "a.pdf": "PDF", "a.png": "encoding="}.items():
+    for name, kind in {"a.docx": "DOCX", "a.pdf": "PDF", "a.png": "an image"}.items():
         with pytest.raises(TokenBudgetError, match=f"{name}: binary file .*{kind}"):
             tok.count_file(tmp_path / name)
         text = (tmp_path / name).read_text(encoding="latin-1")
@@ -112,10 +101,32 @@ def test_a_file_is_never_held_whole(tmp_path):
     tok.count_file(path)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert max(recorder.sizes) < 40_000 and peak < path.stat().st_size / 4
+    assert max(recorder.sizes) < 40_000
+    assert peak < path.stat().st_size / 4
 
 
-def test_utf16_with_no_bom_warns(tok, tmp_path, caplog):
-    (path := tmp_path / "notes.txt").write_bytes("The ferry leaves at six.".encode("utf-16-le"))
-    assert tok.count_file(path, encoding="utf-16-le") == 6 and not caplog.records
-    assert tok.count_file(path) > 6 and "encoding=" in caplog.text
+@pytest.mark.parametrize("block", [4, 65536])
+@pytest.mark.parametrize("lead", [0, 70_000])
+def test_other_bytes_are_an_error_with_their_offset(tok, monkeypatch, block, lead):
+    monkeypatch.setattr(files, "BLOCK_BYTES", block)
+    data = b" " * lead + "Fare: цена".encode("cp1251")
+    with pytest.raises(ValueError, match=f"not valid utf-8 at byte offset {lead + 6}.*--encoding"):
+        tok.count_file(io.BytesIO(data))
+    assert tok.count_file(io.BytesIO(data), encoding="cp1251") == count(data.decode("cp1251"))
+    assert tok.count_file(io.BytesIO(data), errors="replace") == count(
+        data.decode(errors="replace")
+    )
+
+
+def test_utf16_with_no_bom_is_an_error(tok):
+    data = "The ferry leaves at six.".encode("utf-16-le")
+    assert tok.count_file(io.BytesIO(data), encoding="utf-16-le") == 6
+    with pytest.raises(ValueError, match=r"byte offset 1\b.*--encoding"):
+        tok.count_file(io.BytesIO(data))
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 99])
+def test_lines_end_wherever_the_pieces_do(size):
+    text = "a\r\nb\rc\n\n\u2028d\r\r\ne"
+    pieces = (text[at : at + size] for at in range(0, len(text), size))
+    assert [*files.lines(pieces)] == ["a\r\n", "b\r", "c\n", "\n", "\u2028d\r", "\r\n", "e"]

@@ -64,11 +64,13 @@ def test_each_kind_is_counted_and_fitted(cli, tmp_path, tok, name):
         int(cli("count", name, "--field", "text").out.split()[0]) == tok.count(ROWS[0]["text"]) + 50
     )
     done = cli("fit", name, "-n", 20, "--field", "text", "-o", f"b{name}")
-    assert done.out == "1 kept whole, 1 cut, 0 left out\n" and read(tmp_path / f"b{name}") == FITTED
+    assert done.out == "1 kept whole, 1 cut, 0 left out\n"
+    assert read(tmp_path / f"b{name}") == FITTED
     if not name.endswith(("gz", "parquet")):
         assert (tmp_path / f"b{name}").read_bytes()[:40] == (tmp_path / name).read_bytes()[:40]
     mistyped = cli("fit", name, "-n", 20, "--field", "txet", "-o", f"b{name}", status=2)
-    assert "'id', 'text'" in mistyped.err and read(tmp_path / f"b{name}") == FITTED
+    assert "'id', 'text'" in mistyped.err
+    assert read(tmp_path / f"b{name}") == FITTED
 
 
 def test_a_title_blank_rows_and_letter_case(cli):
@@ -91,7 +93,8 @@ def test_parquet_keeps_its_schema(cli, tmp_path):
 
 def test_errors_past_twenty_are_counted(cli):
     done = cli("count", "--field", "text", stdin=lines(ROWS) + b"{oops\n" * 50, status=2)
-    assert done.err.count("is not JSON") == 20 and "and 30 more" in done.err
+    assert done.err.count("is not JSON") == 20
+    assert "and 30 more" in done.err
     assert (
         len(cli("count", "--field", "txet", stdin=lines(ROWS * 30), status=2).err.splitlines()) == 1
     )
@@ -112,7 +115,8 @@ def test_a_fine_tuning_file(cli, tmp_path, is_sharegpt):
     (tmp_path / "a.jsonl").write_bytes(lines(map(record, examples)))
     command = ("fit", "a.jsonl", "-n", 200, "--requests", "-t", zoo.SMOL, "-o", "b.jsonl")
     done = cli(*command)
-    assert done.out.startswith("1 kept whole, 2 cut, 1 left out") and "line 3" in done.err
+    assert done.out.startswith("1 kept whole, 2 cut, 1 left out")
+    assert "line 3" in done.err
     written = (tmp_path / "b.jsonl").read_bytes().splitlines()
     for line, whole in zip(written, [*examples[:2], examples[3]], strict=True):
         [turns] = json.loads(line).values()
@@ -156,6 +160,7 @@ def test_an_earlier_output_stays_whole(tmp_path, cli, end):
             while not [*tmp_path.glob(".b.jsonl.*.tmp")]:
                 time.sleep(0.01)
             process.send_signal(getattr(signal, end))
-    assert process.returncode and output.read_text() == "earlier"
+    assert process.returncode
+    assert output.read_text() == "earlier"
     cli(*arguments, stdin=lines(ROWS))
     assert [*tmp_path.iterdir()] == [output]

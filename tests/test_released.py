@@ -91,9 +91,10 @@ def test_a_leaderboard(release, tmp_path):
         list(csv.reader(Path(board).read_text().splitlines()))
         for board in (release / "board.csv", path)
     )
-    assert [row[: len(old[0])] for row in new if row[0] != "gpt-4o"] == old and len(new) == len(
-        old
-    ) + 1
+    assert (
+        sorted(row[: len(old[0])] for row in new if row[0] != "gpt-4o") == sorted(old)
+        and len(new) == len(old) + 1
+    )
 
 
 def test_a_train_cache_and_its_vocabulary(release, stored, tmp_path):

@@ -11,6 +11,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 from transformers import PreTrainedTokenizerFast
 
 from tokenbudget import get_tokenizer
+from tokenbudget._io.decoding import Decoding
 from tokenbudget.train import train
 from tokenbudget.train._corpus import Corpus
 
@@ -37,9 +38,10 @@ def test_transformers_loads_it_and_the_report_is_true(trained):
     folder, report = trained
     assert sorted(path.name for path in folder.iterdir()) == ["corpus.txt", "tokenizer.json"]
     loaded = PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"))
-    assert len(loaded) == report.vocab_size == 1000 and len(loaded.encode("<|end|>")) == 1
+    assert len(loaded) == report.vocab_size == 1000
+    assert len(loaded.encode("<|end|>")) == 1
     assert loaded.decode(loaded.encode(texts.SAMPLE)) == texts.SAMPLE
-    corpus = Corpus([folder / "corpus.txt"], ["<|end|>"], None, None)
+    corpus = Corpus([folder / "corpus.txt"], ["<|end|>"], Decoding(), None)
     seen = [text for chunk in corpus.chunks(10**9) for text in chunk]
     assert sum(map(len, seen)) + report.held_out_chars == len(TEXT.replace("<|end|>", ""))
     assert report.tokens == sum(len(loaded.encode(text)) for text in corpus.held_out) > 0
@@ -83,7 +85,8 @@ def test_other_or_damaged_cache_is_detected(trained, tmp_path, caplog):
     other.write_text(TEXT.upper(), encoding="utf-8")
     train([other], output, cache_dir=cache, **OPTIONS)
     assert train([folder / "corpus.txt"], output, cache_dir=cache, **OPTIONS).resumed_chunks == 0
-    assert len(caplog.records) == 1 and "other input or settings" in caplog.text
+    assert len(caplog.records) == 1
+    assert "other input or settings" in caplog.text
     (cache / "chunk-000001.json").write_text("{")
     again = train([folder / "corpus.txt"], output, cache_dir=cache, **OPTIONS)
     assert again.resumed_chunks == report.chunks - 1
@@ -122,7 +125,8 @@ def test_mistakes(cli, tmp_path, args, cause):
     (tmp_path / "empty").touch()
     (tmp_path / "text").write_text("some text")
     assert cause in cli("train", *args, status=2).err
-    assert (tmp_path / "text").read_text() == "some text" and len([*tmp_path.iterdir()]) == 2
+    assert (tmp_path / "text").read_text() == "some text"
+    assert len([*tmp_path.iterdir()]) == 2
 
 
 def test_runs_with_one_output_take_turns_and_clear_up_after_killed_ones(trained, tmp_path):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from . import _released
 from ._errors import (
+    BinaryFileError,
     BudgetError,
     HubError,
     InputTooLargeError,
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from ._chat.counting.chat_models import CHAT_MODELS, ChatModel
     from ._chat.sizes import RequestFit, RequestSize
     from ._fields.rules import FieldFit, Fit, Rule
-    from ._io.files import BinaryFileError
     from ._requests.guard import Guard
     from ._requests.overflows import Overflow, parse_overflow
     from ._shorten.condense.condenser import Condensed
@@ -73,7 +73,6 @@ _LAZY = {
     "_fields.rules": ("FieldFit", "Fit", "Rule"),
     "_requests.guard": ("Guard",),
     "_requests.overflows": ("Overflow", "parse_overflow"),
-    "_io.files": ("BinaryFileError",),
 }
 
 if not TYPE_CHECKING:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ._chat.budgeting import Chat
     from ._fields.prompt import HasMessages
     from ._fields.rules import Fit, Rule
-    from ._io.files import Extract, File
+    from ._io.files import File
     from ._models.facts import Facts
     from ._models.limits import Limits
     from ._shorten.condense.condenser import Condensed
@@ -233,23 +233,20 @@ class TextTokenizer:
         ceiling: int | None = None,
         *,
         encoding: str | None = None,
+        errors: str | None = None,
         newline: str | None = None,
         extract: bool = False,
     ) -> int:
         """`count` of a path or an open file, which may be compressed, in constant memory.
 
-        With no `encoding`, it is the BOM's, else UTF-8, and bytes that aren't UTF-8 are read as
-        Windows-1252 with a warning, and a binary file is refused. `newline` is as in `open`.
-        With `extract`, a document counts as the text that `read_document` gives.
+        With no `encoding`, it is the BOM's, else UTF-8, and a binary file is refused. `errors` and
+        `newline` are as in `open`. With `extract`, a document counts as `read_document` gives it.
         """
-        from ._io import decoding, files
+        from ._io.decoding import Decoding
+        from .documents._reading import read_pieces
 
-        room = self._room(ceiling)
-        checks.choice(newline, "newline", decoding.NEWLINES)
-        documents: Extract = "all" if checks.flag(extract, "extract") else None
-        pieces = files.read_text(
-            file, decoding.check_encoding(encoding), newline, extract=documents
-        )
+        room, decoding = self._room(ceiling), Decoding(encoding, errors, newline)
+        pieces = read_pieces(file, decoding, "all" if checks.flag(extract, "extract") else None)
         with closing(pieces):
             return counting.count_stream(self._meter, pieces, room) + self._meter.overhead
 

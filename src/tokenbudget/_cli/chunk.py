@@ -18,7 +18,7 @@ from .._text.chunking import FORMATS
 from . import options
 from .data_sets import fields
 from .data_sets.opening import open_data_set
-from .input_files import Corpus
+from .input_files import InputFiles
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
         args.format,
         args.context,
     )
-    corpus = Corpus(args, "Chunking")
+    corpus = InputFiles(args, "Chunking")
 
     def write(pieces: Iterable[str], origin: dict[str, Any]) -> None:
         for chunk in chunker(pieces):
@@ -72,10 +72,10 @@ def run(args: argparse.Namespace) -> int:
         may_be_many = len(args.field) > 1 or "*" in args.field[0]
         complain = partial(corpus.complain, path)
         data = open_data_set(path, pieces, fields.columns_of(args.field), corpus.progress.advance)
-        for line, texts in fields.selections(data.records(complain), args.field, complain):
+        for record, texts in fields.selections(data.records(complain), args.field, complain):
             for place, text in texts.items():
                 field = {"field": fields.path_text(place)} if may_be_many else {}
-                write([text], file | {"line": line} | field)
+                write([text], file | {"line": record.number} | field)
 
     corpus.read_each(read)
     return 2 if corpus.has_errors else 0

@@ -6,10 +6,9 @@ Every gap is marked. Only the result is written, with no added newline.
 from __future__ import annotations
 
 import argparse
-import sys
 
 from .._shorten.options import CONDENSE_FORMATS, MAX_CONDENSED_CHARS, format_of_name
-from .._support.escaping import json_text, visible
+from .._support.escaping import json_text
 from . import inputs, options, terminal
 
 
@@ -27,7 +26,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     tok = options.tokenizer(args)
     try:
-        text = inputs.read(args.file, args, MAX_CONDENSED_CHARS)
+        # A lone CR stays, since in a log it means that a progress bar was drawn again.
+        text = inputs.read(args.file, args, MAX_CONDENSED_CHARS, "").replace("\r\n", "\n")
         format = args.format or format_of_name(args.file)
         kept = tok.condense(text, args.max_tokens, format=format, query=args.query)
     except terminal.EXPECTED as error:
@@ -36,5 +36,5 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print(json_text(vars(kept)))
     else:
-        sys.stdout.write(visible(kept.text, keep="\n\t") if sys.stdout.isatty() else kept.text)
+        terminal.write(kept.text)
     return 0

@@ -18,7 +18,7 @@ from . import inputs, options, record_sizes, terminal
 from .data_sets.base import Complain, Record
 from .data_sets.fields import columns_of
 from .data_sets.opening import open_data_set
-from .input_files import Corpus
+from .input_files import InputFiles
 from .statistics import Distribution
 
 
@@ -75,24 +75,26 @@ class _Count:
         self._distribution = Distribution()
         self._estimates = 0
         self._is_over = False
-        self._corpus = Corpus(args, "Counting", self._failed)
-        self._width = len(str(self._corpus.total_bytes or 10**6)) * self._corpus.is_several
+        self._inputs = InputFiles(args, "Counting", self._failed)
+        self._width = len(str(self._inputs.total_bytes or 10**6)) * self._inputs.is_several
 
     def run(self) -> int:
-        self._corpus.read_each(self._count)
+        self._inputs.read_each(self._count)
+        if self._args.max is not None and not self._rows:
+            raise ValueError("no file could be counted, so --max has checked nothing")
         total = sum(row["tokens"] or 0 for row in self._rows)
         if self._args.json:
             self._print_json(total)
         elif self._args.stats:
             self._print_stats()
-        elif self._corpus.is_several:
+        elif self._inputs.is_several:
             print(f"{total:{self._width}} total")
         for row in () if self._args.stats else self._rows:
             self._check(row["file"], row["tokens"] or 0)
         if self._estimates:
             counts = self._distribution.sizes.total() or len(self._rows)
             terminal.say(f"estimated, not exact: {self._estimates:,} of {counts:,} counts")
-        return 2 if self._corpus.has_errors else int(self._is_over)
+        return 2 if self._inputs.has_errors else int(self._is_over)
 
     def _failed(self, path: str, message: str) -> None:
         self._rows.append({"file": path, "tokens": None, "error": message})
@@ -101,11 +103,11 @@ class _Count:
         args, row = self._args, dict[str, Any](file=path, tokens=0)
 
         def complain(problem: str) -> None:
-            message = self._corpus.complain(path, problem)
+            message = self._inputs.complain(path, problem)
             row.setdefault("error", message)
 
         if self._sizes:
-            advance = self._corpus.progress.advance
+            advance = self._inputs.progress.advance
             data = open_data_set(path, pieces, self._columns, advance, holds_json=args.requests)
             for line, tokens, is_exact in self._sizes(data.records(complain), complain):
                 row["tokens"] += tokens
@@ -119,7 +121,7 @@ class _Count:
         self._rows.append(row)
         if not (args.json or args.stats):
             label = f" {visible(path)}" if args.files else ""
-            self._corpus.progress.print(f"{row['tokens']:{self._width}}{label}")
+            self._inputs.progress.print(f"{row['tokens']:{self._width}}{label}")
 
     def _check(self, path: str, tokens: int, line: int | None = None) -> None:
         if self._args.max is None or tokens <= self._args.max:
@@ -134,8 +136,8 @@ class _Count:
 
     def _print_json(self, total: int) -> None:
         report = {"tokenizer": self._args.tokenizer, "files": self._rows, "total": total}
-        if self._corpus.skipped:
-            report["skipped"] = self._corpus.skipped
+        if self._inputs.skipped:
+            report["skipped"] = self._inputs.skipped
         if self._estimates:
             report["estimates"] = self._estimates
         if self._args.stats:

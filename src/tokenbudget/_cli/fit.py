@@ -9,79 +9,103 @@ from __future__ import annotations
 import argparse
 import codecs
 import os
+import sys
 from collections import Counter
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
 from .._errors import BudgetError
 from .._io import disk, files
+from .._io.decoding import Decoding
 from .._loading import DEFAULT
 from .._requests.calls import fit_example, size_of
+from .._shorten.options import CONDENSE_FORMATS
+from .._support.suffixes import ARCHIVE_SUFFIXES, suffix_of
+from .._text.truncating import KEEPS
 from . import inputs, options, record_sizes, terminal
 from .complaints import Complaints
-from .data_sets.base import Record
+from .data_sets.base import DataSet, Output, Record
 from .data_sets.fields import Selector, columns_of
 from .data_sets.opening import is_parquet, open_data_set
 
-_ARCHIVES = (".gz", ".xz", ".bz2", ".zst")
+_DATA_SUFFIXES = ("jsonl", "ndjson", "json", "csv", "tsv", "parquet", "xlsx", "xls")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_file(parser)
     options.add_budget(parser, "the most tokens in a record")
-    parser.add_argument("-o", "--output", required=True, type=Path, help="the file to write")
+    parser.add_argument("-o", "--output", required=True, type=Path, help="the file to write, or -")
     options.add_tokenizer(parser)
     kinds = parser.add_mutually_exclusive_group(required=True)
     options.add_fields(kinds, "cut")
     kinds.add_argument("--requests", action="store_true", help="trim each record as a conversation")
+    cuts = parser.add_mutually_exclusive_group()
+    cuts.add_argument("--keep", choices=KEEPS, help="which end of a field to keep (head)")
+    cuts.add_argument("--format", choices=CONDENSE_FORMATS, help="condense each field as this")
     parser.add_argument("--skip-oversized", action="store_true", help="leave out all that is over")
     parser.set_defaults(tokenizer=None)
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.requests and (args.keep or args.format):
+        raise ValueError("--keep and --format apply to --field, not to --requests")
     source = 0 if args.file == inputs.STDIN else args.file
-    if args.output.exists() and os.path.samestat(os.stat(source), args.output.stat()):
+    if args.output.is_file() and os.path.samestat(os.stat(source), args.output.stat()):
         raise ValueError(f"{args.output} is the input, which is never overwritten")
     if not args.output.resolve().parent.is_dir() or args.output.is_dir():
         raise ValueError(f"{args.output} is a folder, or in one that doesn't exist")
-    repairer = _Repairer(args)
+    repairer, to_stdout = _Repairer(args), _is_stdout(args.output)
     try:
         with ExitStack() as stack:
             progress = stack.enter_context(
                 terminal.Progress("Fitting", inputs.total_bytes([args.file]))
             )
-            pieces = stack.enter_context(closing(_text(args, stack, progress)))
+            file = stack.enter_context(inputs.opened(args.file, progress))
+            pieces = inputs.text_of(file, args, newline="")
             data = open_data_set(
                 args.file, pieces, repairer.columns, progress.advance, holds_json=args.requests
             )
-            data.rewrite(_output(args, stack), repairer, repairer.complain)
+            _check_name(args, data)
+            out = sys.stdout.buffer if to_stdout else _opened_output(args.output, stack)
+            data.rewrite(_in_its_encoding(out, file, args), repairer, repairer.complain)
             repairer.finish()
     except ValueError as error:
         terminal.fail(error, inputs.display_name(args.file))
         return 2
-    return repairer.report()
+    return repairer.report(sys.stderr if to_stdout else sys.stdout)
 
 
-def _text(args: argparse.Namespace, stack: ExitStack, progress: terminal.Progress) -> files.Pieces:
-    """With its line ends as they are."""
-    file, name = stack.enter_context(inputs.open_bytes(args.file)), inputs.display_name(args.file)
-    return files.read_text(
-        file, args.encoding, "", name=name, refuse_nul=True, on_read=progress.advance
-    )
+def _is_stdout(path: Path) -> bool:
+    return str(path) == "-" or (path.exists() and os.path.samestat(path.stat(), os.stat(1)))
 
 
-def _output(args: argparse.Namespace, stack: ExitStack) -> IO[bytes]:
-    stack.enter_context(disk.locked(args.output))
-    out = stack.enter_context(disk.replacing(args.output))
-    if args.output.suffix in _ARCHIVES and not is_parquet(args.file):
+def _check_name(args: argparse.Namespace, data: DataSet) -> None:
+    suffix, allowed = suffix_of(args.output.name), (*data.suffixes, suffix_of(args.file))
+    is_archive = args.output.suffix[1:] in ARCHIVE_SUFFIXES.values()
+    if (suffix in _DATA_SUFFIXES and suffix not in allowed) or (
+        is_archive and is_parquet(args.file)
+    ):
+        raise ValueError(
+            f"a copy keeps its format, so name it .{allowed[0]}, not {args.output.name}"
+        )
+
+
+def _opened_output(path: Path, stack: ExitStack) -> IO[bytes]:
+    stack.enter_context(disk.locked(path))
+    out = stack.enter_context(disk.replacing(path))
+    if path.suffix[1:] in ARCHIVE_SUFFIXES.values():
         from xopen import xopen
 
-        out = stack.enter_context(xopen(out, "wb", threads=0, format=args.output.suffix[1:]))
-    if os.path.isfile(args.file):  # Without its BOM, Excel would misread a table.
-        with open(args.file, "rb") as source:
-            out.write(codecs.BOM_UTF8 * (source.read(3) == codecs.BOM_UTF8))
+        out = stack.enter_context(xopen(out, "wb", threads=0, format=path.suffix[1:]))
     return out
+
+
+def _in_its_encoding(out: IO[bytes], source: files.Opened, args: argparse.Namespace) -> Output:
+    codec, bom = Decoding(args.encoding).codec_for(source.stream.head)
+    encode = codecs.getincrementalencoder(codec)(args.errors or "strict").encode
+    out.write(bom)
+    return Output(out, lambda text: out.write(encode(text)))
 
 
 class _Repairer:
@@ -132,6 +156,7 @@ class _Repairer:
 
     def _fields(self, record: Record) -> Any:
         from .._chat.access import edited
+        from .._fields.rules import Rule
 
         if (found := self._selector.of(record)) is None:
             return None
@@ -139,7 +164,8 @@ class _Repairer:
         budget = self._args.max_tokens
         if not self._is_over(sum(self._tok.count(text, budget) for text in texts.values())):
             return record.value
-        kept = self._tok.truncate_object(texts, budget, [[*selected] for selected in found])
+        rules = dict.fromkeys(texts, Rule(self._args.keep or "head", format=self._args.format))
+        kept = self._tok.truncate_object(texts, budget, [[*each] for each in found], rules=rules)
         return edited(record.value, {at: text for at, text in kept.items() if text != texts[at]})
 
     def finish(self) -> None:
@@ -149,7 +175,7 @@ class _Repairer:
             if self._selector.is_mistaken:
                 raise ValueError("nothing was written")
 
-    def report(self) -> int:
+    def report(self, file: IO[str]) -> int:
         counts, left_out, errors = self._counts, self._left_out, self._complaints.count
         self._complaints.finish()
         if left_out:
@@ -158,7 +184,6 @@ class _Repairer:
                 f"too large, and left out: {self._unit}{'s' * (len(left_out) > 1)} {numbers}"
             )
         bad = f", {errors:,} bad" * bool(errors)
-        print(
-            f"{counts['kept']:,} kept whole, {counts['cut']:,} cut, {len(left_out):,} left out{bad}"
-        )
+        kept = f"{counts['kept']:,} kept whole, {counts['cut']:,} cut"
+        print(f"{kept}, {len(left_out):,} left out{bad}", file=file)
         return 2 if errors else 0

@@ -6,13 +6,13 @@ import argparse
 import os
 from collections.abc import Callable, Iterator
 
-from .._io.files import BinaryFileError
+from .._errors import BinaryFileError
 from . import inputs, terminal
 from .complaints import Complaints
 
 
-class Corpus:
-    """`on_error` hears of each file that can't be read, and why."""
+class InputFiles:
+    """`on_error` is given each file that can't be read, and why."""
 
     def __init__(
         self,
@@ -35,7 +35,7 @@ class Corpus:
         """Each file, and whether the user named it."""
         for path in paths:
             if path != inputs.STDIN and os.path.isdir(path):
-                from .folders import walk
+                from .._io.folders import walk
 
                 found = walk(path, lambda error: self._fail(error.filename, error))
                 yield from ((file, False) for file in found)
@@ -57,13 +57,11 @@ class Corpus:
         with self.progress:
             for path, is_named in self._files:
                 try:
-                    with inputs.open_text(
-                        path, self._args, self.progress, is_named=is_named
-                    ) as pieces:
-                        read(path, pieces)
-                except BrokenPipeError:
-                    raise
+                    with inputs.opened(path, self.progress) as file:
+                        read(path, inputs.text_of(file, self._args, is_named=is_named))
                 except terminal.EXPECTED as error:
+                    if terminal.is_from_writing(error):
+                        raise
                     if isinstance(error, BinaryFileError) and not is_named:
                         reason = str(error).removeprefix(f"{path}: ")
                         self.skipped.append({"file": path, "reason": reason})

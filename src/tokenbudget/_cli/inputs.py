@@ -6,10 +6,11 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from typing import IO
+from contextlib import contextmanager
 
 from .._io import files
+from .._io.decoding import Decoding
+from ..documents._reading import Extract, pieces_of
 from .terminal import Progress
 
 STDIN = "-"
@@ -27,46 +28,37 @@ def total_bytes(paths: list[str]) -> int | None:
 
 
 @contextmanager
-def open_bytes(path: str) -> Iterator[IO[bytes]]:
-    if path != STDIN:
-        with open(path, "rb") as file:
-            yield file
-    elif sys.stdin is None:
+def opened(path: str, progress: Progress | None = None) -> Iterator[files.Opened]:
+    if path == STDIN and sys.stdin is None:
         raise ValueError("standard input is closed")
-    else:
-        yield sys.stdin.buffer
+    source = sys.stdin.buffer if path == STDIN else path
+    with files.opened(source, display_name(path), progress.advance if progress else None) as file:
+        yield file
 
 
-@contextmanager
-def open_text(
-    path: str, args: argparse.Namespace, progress: Progress | None = None, *, is_named: bool = True
-) -> Iterator[Iterator[str]]:
-    with (
-        open_bytes(path) as file,
-        closing(pieces_of(file, path, args, progress, is_named=is_named)) as pieces,
-    ):
-        yield pieces
+def extract_of(args: argparse.Namespace, *, is_named: bool = True) -> Extract:
+    """A PDF or Office file that the user named needs no flag. No document is a data set."""
+    if getattr(args, "field", None) or getattr(args, "requests", False):
+        return None
+    return "all" if args.extract else "office" if is_named else None
 
 
-def pieces_of(
-    file: IO[bytes],
-    path: str,
+def text_of(
+    file: files.Opened,
     args: argparse.Namespace,
-    progress: Progress | None = None,
+    newline: str | None = None,
     *,
     is_named: bool = True,
-) -> files.Pieces:
-    """By `--encoding` and `--extract`. A PDF or Office file that the user named needs no flag."""
-    return files.read_text(
-        file,
-        args.encoding,
-        name=display_name(path),
-        refuse_nul=True,
-        on_read=progress.advance if progress else None,
-        extract="all" if args.extract else "binary" if is_named else None,
-    )
+) -> Iterator[str]:
+    decoding = Decoding(args.encoding, args.errors, newline)
+    return pieces_of(file, decoding, extract_of(args, is_named=is_named), is_named=is_named)
 
 
-def read(path: str, args: argparse.Namespace, max_chars: int = MAX_WHOLE_CHARS) -> str:
-    with open_text(path, args) as pieces:
-        return files.joined(pieces, max_chars, display_name(path))
+def read(
+    path: str,
+    args: argparse.Namespace,
+    max_chars: int = MAX_WHOLE_CHARS,
+    newline: str | None = None,
+) -> str:
+    with opened(path) as file:
+        return files.joined(text_of(file, args, newline), max_chars, file.name)

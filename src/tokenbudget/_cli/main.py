@@ -39,17 +39,20 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     terminal.prepare()
+    args = _parser().parse_args(argv)
     try:
-        args = _parser().parse_args(argv)
         status: int = args.run(args)
         sys.stdout.flush()
-    except BrokenPipeError:
-        # Python flushes again as it exits, and would complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except KeyboardInterrupt:
         return 130
     except terminal.EXPECTED as error:
-        terminal.fail(error)
+        if not terminal.is_from_writing(error):
+            terminal.fail(error)
+            return 2
+        # Python flushes again as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError) and getattr(args, "max", None) is None:
+            return 0  # As after `| head`. A check of --max that was cut short has not passed.
+        terminal.fail(error, getattr(error, "filename", None) or "the output")
         return 2
     return status

@@ -6,7 +6,7 @@ import argparse
 import os
 from collections.abc import Callable
 
-from .._io import decoding
+from .._io.decoding import Decoding
 from .._loading import DEFAULT, get_tokenizer
 from .._tokenizer import TextTokenizer
 
@@ -27,17 +27,27 @@ def utf8(text: str) -> str:
     return os.fsencode(text).decode(errors="replace") if not text.isprintable() else text
 
 
-def _encoding(name: str) -> str:
-    try:
-        decoding.check_encoding(name)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"unknown text encoding {name!r}") from None
-    return name
+def _known(argument: str) -> Callable[[str], str]:
+    def check(value: str) -> str:
+        try:
+            Decoding(**{argument: value})
+        except ValueError:
+            raise argparse.ArgumentTypeError(f"unknown text {argument} {value!r}") from None
+        return value
+
+    return check
 
 
 def add_encoding(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--encoding", type=_encoding, help="the input's encoding (default: its BOM's, else UTF-8)"
+        "--encoding",
+        type=_known("encoding"),
+        help="the input's encoding (default: its BOM's, else UTF-8)",
+    )
+    parser.add_argument(
+        "--errors",
+        type=_known("errors"),
+        help="replace or ignore invalid bytes, as in Python's open (default: an error)",
     )
     parser.add_argument(
         "--extract",
@@ -46,11 +56,12 @@ def add_encoding(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_tokenizer(parser: argparse.ArgumentParser) -> None:
+def add_tokenizer(parser: argparse.ArgumentParser, *, reads_text: bool = True) -> None:
     parser.add_argument(
         "-t", "--tokenizer", default=DEFAULT, metavar="NAME", help=f"{TOKENIZER_HELP} ({DEFAULT})"
     )
-    add_encoding(parser)
+    if reads_text:
+        add_encoding(parser)
 
 
 def add_budget(parser: argparse.ArgumentParser, meaning: str, minimum: int = 0) -> None:

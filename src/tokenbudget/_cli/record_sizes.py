@@ -34,7 +34,8 @@ def of_fields(
     def chars(record: tuple[int, Selected]) -> int:
         return sum(map(len, record[1].values())) + _RECORD_CHARS
 
-    for batch in counting.batched(selections(records, fields, complain), chars, _BATCH_CHARS):
+    selected = ((record.number, texts) for record, texts in selections(records, fields, complain))
+    for batch in counting.batched(selected, chars, _BATCH_CHARS):
         counts = iter(tok.count_batch([text for _, texts in batch for text in texts.values()]))
         for number, texts in batch:
             yield number, sum(islice(counts, len(texts))), tok.exact

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import logging
 import os
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 EXPECTED = (TokenBudgetError, OSError, ValueError, MemoryError)
 
 _QUIET_SECONDS = 0.5
+_WRITE_ERRORS = (errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _WarnOnce(logging.Handler):
@@ -50,6 +52,16 @@ def prepare() -> None:
 
 def say(message: str) -> None:
     print(f"tokenbudget: {visible(message)}", file=sys.stderr)
+
+
+def write(text: str) -> None:
+    """Writes to standard output. On a terminal, control characters are escaped."""
+    sys.stdout.write(visible(text, keep="\n\t") if sys.stdout.isatty() else text)
+
+
+def is_from_writing(error: BaseException) -> bool:
+    """Whether it is an error that no input can cause."""
+    return isinstance(error, OSError) and error.errno in _WRITE_ERRORS
 
 
 def describe(error: BaseException, name: str | None = None) -> str:

@@ -61,6 +61,7 @@ def run(args: argparse.Namespace) -> int:
             cache_dir=args.cache_dir,
             special_tokens=args.special_token or (),
             encoding=args.encoding,
+            errors=args.errors,
             extract=args.extract,
             progress=progress,
             **{name: getattr(args, name) for name in _NUMBERS if getattr(args, name) is not None},

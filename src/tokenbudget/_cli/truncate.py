@@ -6,16 +6,15 @@ Only the result is written, with no added newline.
 from __future__ import annotations
 
 import argparse
-import sys
-from contextlib import closing
 from functools import partial
 
 from .. import _tooling
 from .._io import files
+from .._io.decoding import Decoding
 from .._outline.boundaries import BOUNDARIES
-from .._support.escaping import visible
 from .._text.truncating import KEEPS
 from .._tokenizer import TextTokenizer
+from ..documents._reading import kind_of
 from . import inputs, options, terminal
 
 _TEXT_DEFAULTS = {"keep": "head", "marker": "", "boundary": "token"}
@@ -57,20 +56,20 @@ def run(args: argparse.Namespace) -> int:
     except terminal.EXPECTED as error:
         terminal.fail(error, inputs.display_name(args.file))
         return 2
-    sys.stdout.write(visible(result, keep="\n\t") if sys.stdout.isatty() else result)
+    terminal.write(result)
     return 0
 
 
 def _read(tok: TextTokenizer, args: argparse.Namespace) -> str:
     if args.max_tokens < 0:
         return inputs.read(args.file, args)
-    name = inputs.display_name(args.file)
     with (
         terminal.Progress("Reading", inputs.total_bytes([args.file])) as progress,
-        inputs.open_bytes(args.file) as file,
-        closing(inputs.pieces_of(file, args.file, args, progress)) as pieces,
+        inputs.opened(args.file, progress) as file,
     ):
-        read_end = partial(files.read_end, file, encoding=args.encoding, name=name)
-        if args.extract:  # A document's last bytes aren't the end of its text.
-            return _tooling.excerpt(tok, pieces, args.max_tokens, args.keep, lambda _: None)
-        return _tooling.excerpt(tok, pieces, args.max_tokens, args.keep, read_end)
+        is_document = kind_of(file, inputs.extract_of(args))  # Its last bytes don't end its text.
+        ending = file._replace(seekable=None) if is_document else file
+        read_end = partial(files.read_end, ending, Decoding(args.encoding, args.errors))
+        return _tooling.excerpt(
+            tok, inputs.text_of(file, args), args.max_tokens, args.keep, read_end
+        )

@@ -1,16 +1,17 @@
-"""Turns a stream of bytes into text."""
+"""Turns bytes into text: UTF-8, or what a BOM or the caller says. No encoding is guessed."""
 
 from __future__ import annotations
 
 import codecs
 import io
-import threading
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from .._support import checks, log
+from .._support import checks
 
-NEWLINES = (None, "", "\n", "\r", "\r\n")
+ENCODING_ADVICE = "name its encoding with --encoding (in Python, encoding=)"
+_ERRORS_ADVICE = ", or pass over stray bytes with --errors replace"
 _BOMS = (  # UTF-32's come first, since one begins with UTF-16's.
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
@@ -18,69 +19,53 @@ _BOMS = (  # UTF-32's come first, since one begins with UTF-16's.
     (codecs.BOM_UTF16_BE, "utf-16-be"),
     (codecs.BOM_UTF8, "utf-8"),
 )
-_STRAY_BYTES = "tokenbudget.windows-1252"
-
-# An error handler is global and is told nothing of the file, so each read leaves a callback here.
-_reading = threading.local()
+_PIECE_CHARS = 1 << 15
 
 
-def _as_windows_1252(error: Any) -> tuple[str, int]:
-    """Windows shows its five unassigned bytes as the control characters of the same number."""
-    _reading.on_stray_bytes(error)
-    stray = error.object[error.start : error.end]
-    return "".join(bytes([b]).decode("cp1252", "ignore") or chr(b) for b in stray), error.end
+@dataclass(frozen=True)
+class Decoding:
+    """The arguments of `open`, checked."""
 
+    encoding: str | None = None
+    errors: str | None = None
+    newline: str | None = None
 
-codecs.register_error(_STRAY_BYTES, _as_windows_1252)
-
-
-def check_encoding(encoding: str | None) -> str | None:
-    if encoding is not None:
-        checks.string(encoding, "encoding")
+    def __post_init__(self) -> None:
+        checks.choice(self.newline, "newline", (None, "", "\n", "\r", "\r\n"))
         try:
-            io.TextIOWrapper(io.BytesIO(), encoding)
-        except LookupError:
-            raise ValueError(f"encoding must name a text encoding, not {encoding!r}.") from None
-    return encoding
-
-
-def declared(head: bytes) -> tuple[str, int]:
-    """The encoding that a file's first bytes declare, else UTF-8, and the size of the BOM."""
-    return next(((name, len(bom)) for bom, name in _BOMS if head.startswith(bom)), ("utf-8", 0))
-
-
-def decode(
-    stream: Any, codec: str, newline: str | None, *, name: str, lenient: bool, chars: int
-) -> Iterator[str]:
-    """Pieces of `chars`. If `lenient`, bytes that aren't UTF-8 are Windows-1252, with a warning."""
-    warned = False
-
-    def offset(error: UnicodeError) -> int:
-        if not isinstance(error, UnicodeDecodeError):
-            return 0  # It is about a missing BOM.
-        return int(stream.tell()) - len(error.object) + error.start
-
-    def warn(error: UnicodeError) -> None:
-        nonlocal warned
-        if not warned:
-            warned = True
-            log.warn(
-                "%s: not UTF-8 at byte offset %d, so such bytes are read as Windows-1252. "
-                "Name another with --encoding (in Python, encoding=).",
-                name,
-                offset(error),
+            io.TextIOWrapper(
+                io.BytesIO(), checks.optional_string(self.encoding, "encoding") or "utf-8"
             )
-
-    errors = _STRAY_BYTES if lenient and codec == "utf-8" else "strict"
-    text = io.TextIOWrapper(stream, codec, errors, newline)
-    while True:
-        _reading.on_stray_bytes = warn
+        except LookupError:
+            raise ValueError(
+                f"encoding must name a text encoding, not {self.encoding!r}."
+            ) from None
         try:
-            piece = text.read(chars)
+            codecs.lookup_error(checks.optional_string(self.errors, "errors") or "strict")
+        except LookupError:
+            raise ValueError(
+                f'errors must be as in open, such as "replace", not {self.errors!r}.'
+            ) from None
+
+    def codec_for(self, head: bytes, default: str = "utf-8") -> tuple[str, bytes]:
+        """The encoding of a file that starts so, and the BOM that comes before its text."""
+        if self.encoding:
+            return self.encoding, b""
+        return next(((name, bom) for bom, name in _BOMS if head.startswith(bom)), (default, b""))
+
+    def pieces(self, stream: Any, codec: str, name: str) -> Iterator[str]:
+        text = io.TextIOWrapper(stream, codec, self.errors, self.newline)
+        try:
+            while piece := text.read(_PIECE_CHARS):
+                yield piece
         except UnicodeError as error:
-            raise ValueError(f"{name}: not valid {codec} at byte offset {offset(error)}") from error
-        finally:
-            _reading.on_stray_bytes = None
-        if not piece:
-            return
-        yield piece
+            offset = 0  # For the error about a missing BOM.
+            if isinstance(error, UnicodeDecodeError):
+                offset = stream.tell() - len(error.object) + error.start
+            why = f"not valid {codec} at byte offset {offset}; {ENCODING_ADVICE}{_ERRORS_ADVICE}"
+            raise ValueError(f"{name}: {why}") from error
+
+
+def with_advice(error: Exception, advice: str) -> str:
+    """The error's message, for a reader who has no `--encoding` to pass."""
+    return str(error).replace(_ERRORS_ADVICE, "").replace(ENCODING_ADVICE, advice)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -67,3 +68,15 @@ def function(value: T, name: str) -> T:
     if value is not None and not callable(value):
         raise wrong_type(name, "a function", value)
     return value
+
+
+@contextmanager
+def noting(note: str) -> Iterator[None]:
+    """For a caller's callback: whatever it raises goes on, with a note on how it is called."""
+    try:
+        yield
+    except Exception as error:
+        notes = getattr(error, "__notes__", [])
+        if note not in notes:
+            vars(error)["__notes__"] = [*notes, note]  # `add_note` needs Python 3.11.
+        raise

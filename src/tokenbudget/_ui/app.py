@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import TokenBudgetError, missing_extra
-from .._io.files import joined, read_text
+from .._io.decoding import Decoding
+from .._io.files import joined
 from .._shorten.options import CONDENSE_FORMATS, format_of_name
 from ..compare import update_leaderboard
 from ..compare._standard import standard_sample
 from ..compare._stores import store_at
+from ..documents._reading import read_pieces
 from . import names, views
 
 try:
@@ -95,7 +97,7 @@ def _analyze_tab(app: Any) -> Any:
 
     def read(path: str) -> tuple[Any, Any, Any]:
         try:
-            pieces = read_text(path, extract="all", refuse_nul=True)
+            pieces = read_pieces(path, Decoding(), "all")
             return joined(pieces, views.MAX_CHARS, path), format_of_name(path), gr.skip()
         except _EXPECTED as error:
             return gr.skip(), gr.skip(), views.problem(str(error).replace(path, Path(path).name))

@@ -7,7 +7,8 @@ import io
 import re
 from dataclasses import dataclass, field
 
-from .._io import files
+from .._io import files, tables
+from .._io.decoding import Decoding, with_advice
 from .._support.escaping import cell
 
 COLUMNS = ("Model ID", "Token Count", "Vocab Size", "Tokens/Word", "Chars/Token", "Timestamp")
@@ -43,12 +44,17 @@ class Board:
         row[: len(figures)] = figures
         for column in marks.keys() & set(self.header):
             row[self.header.index(column)] = marks[column]
-        self.rows = sorted([*(each for each in self.rows if each not in old), row], key=_rank)
+        self.rows = sorted([*(each for each in self.rows if each not in old), row], key=self.rank)
+
+    def rank(self, row: list[str]) -> tuple[bool, int, str]:
+        """Fewest tokens first, and those that lose text last."""
+        is_lossy = UNKNOWN in self.header and bool(row[self.header.index(UNKNOWN)].lstrip("0"))
+        return is_lossy, int(row[1]), row[0]
 
     def ranking(self) -> list[list[str]]:
         """Each tokenizer's latest row."""
         latest = {_identity(row[0]): row for row in sorted(self.rows, key=lambda row: row[5])}
-        return sorted(latest.values(), key=_rank)
+        return sorted(latest.values(), key=self.rank)
 
     def dump(self) -> bytes:
         out = io.StringIO()
@@ -56,10 +62,6 @@ class Board:
         csv.writer(out, lineterminator="\n").writerows(map(cell, row) for row in table)
         # Excel reads a file with no BOM in the system's code page.
         return out.getvalue().encode("ascii" if out.getvalue().isascii() else "utf-8-sig")
-
-
-def _rank(row: list[str]) -> tuple[int, str]:
-    return int(row[1]), row[0]
 
 
 def _identity(name: str) -> str:
@@ -71,21 +73,27 @@ def _identity(name: str) -> str:
 def parse(data: bytes, name: str) -> Board:
     if len(data) > MAX_BYTES:
         raise ValueError(f"{name} is over the 10 MB limit for a leaderboard.")
-    pieces = files.read_text(io.BytesIO(data), name=name, refuse_nul=True)
-    text = files.joined(pieces, MAX_BYTES, f"{name}, unpacked,")
+    with files.opened(io.BytesIO(data), name) as file:
+        try:
+            text = files.joined(file.text(Decoding()), MAX_BYTES, f"{name}, unpacked,")
+        except ValueError as error:
+            raise ValueError(with_advice(error, "save it as CSV UTF-8")) from error
     if not text.strip():
         return Board()
-    for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        try:
-            table = [(reader.line_num, [*map(_uncell, row)]) for row in reader]
-        except csv.Error as error:
-            raise ValueError(f"{name}, line {reader.line_num}: {error}") from error
-        table = [(line, row) for line, row in table if any(row) and not row[0].startswith("sep=")]
-        for at, (_, row) in enumerate(table):
-            if {*map(_folded, COLUMNS)} <= {*map(_folded, row)}:
-                return _board(name, [title for _, title in table[:at]], row, table[at + 1 :])
-    raise ValueError(f"{name} is not a leaderboard: it has no header with {', '.join(COLUMNS)}.")
+    lines = text.split("\n")[: tables.OPENING_LINES]
+    found = tables.find_header(lines, lambda row: {*map(_folded, COLUMNS)} <= {*map(_folded, row)})
+    if found is None:
+        raise ValueError(
+            f"{name} is not a leaderboard: it has no header with {', '.join(COLUMNS)}."
+        )
+    reader = csv.reader(io.StringIO(text), delimiter=found.delimiter, skipinitialspace=True)
+    try:
+        table = [(reader.line_num, [*map(_uncell, row)]) for row in reader]
+    except csv.Error as error:
+        raise ValueError(f"{name}, line {reader.line_num}: {error}") from error
+    table = [(line, row) for line, row in table if any(row) and not row[0].startswith("sep=")]
+    *titles, header = (row for line, row in table if line <= found.stop_line)
+    return _board(name, titles, header, table[len(titles) + 1 :])
 
 
 def _board(
@@ -111,7 +119,7 @@ def _board(
             if row[at] or at == 1:  # Claude has no vocabulary to give the size of.
                 row[at] = _number(row[at], f"{where}: {COLUMNS[at]}", whole=at < 3)
         board.rows.append(row)
-    board.rows.sort(key=_rank)
+    board.rows.sort(key=board.rank)
     return board
 
 

@@ -9,4 +9,4 @@ OFFLINE = (
 
 
 def standard_sample() -> str:
-    return (files("tokenbudget") / "compare" / "sample.txt").read_text(encoding="utf-8")
+    return (files(__package__) / "sample.txt").read_text(encoding="utf-8")

@@ -7,21 +7,21 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .._io import disk, hub
-from . import _sheet as sheet
+from ._sheet import MAX_BYTES, Board, parse
 
-Change = Callable[[sheet.Board], None]
+Change = Callable[[Board], None]
 
 
 class _OnDisk:
     def __init__(self, path: str) -> None:
         self._path = Path(path)
 
-    def read(self) -> sheet.Board:
+    def read(self) -> Board:
         try:
             with open(self._path, "rb") as file:
-                return sheet.parse(file.read(sheet.MAX_BYTES + 1), str(self._path))
+                return parse(file.read(MAX_BYTES + 1), str(self._path))
         except FileNotFoundError:
-            return sheet.Board()
+            return Board()
 
     def update(self, change: Change) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -39,9 +39,9 @@ class _OnHub:
         self._path = path
         self._repository = hub.Repository(name, revision, "dataset")
 
-    def read(self, commit: str | None = None) -> sheet.Board:
-        data = self._repository.read(self._file, sheet.MAX_BYTES + 1, commit)
-        return sheet.parse(data or b"", self._path)
+    def read(self, commit: str | None = None) -> Board:
+        data = self._repository.read(self._file, MAX_BYTES + 1, commit)
+        return parse(data or b"", self._path)
 
     def update(self, change: Change) -> None:
         commit = self._repository.head_commit()

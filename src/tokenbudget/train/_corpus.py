@@ -9,9 +9,10 @@ from operator import itemgetter
 from pathlib import Path
 
 from .._engines.seams import Seams
-from .._io import files
+from .._io.decoding import Decoding
 from .._options import MAX_RUN_CHARS
 from .._text import counting, streams
+from ..documents._reading import Extract, read_pieces
 from ._divisions import divisions
 from ._word_counts import WordCounter
 
@@ -30,13 +31,13 @@ class Corpus:
         self,
         paths: list[Path],
         special_tokens: list[str],
-        encoding: str | None,
+        decoding: Decoding,
         progress: Callable[[int, int], None] | None,
-        extract: files.Extract = None,
+        extract: Extract = None,
     ) -> None:
         self._paths = paths
         self._special_tokens = special_tokens
-        self._encoding = encoding
+        self._decoding = decoding
         self._extract = extract
         self._progress = progress
         self._size = sum(path.stat().st_size for path in paths)
@@ -44,9 +45,10 @@ class Corpus:
         self.held_out: list[str] = []
 
     def chunks(self, chunk_chars: int, cache: WordCounter | None = None) -> Iterator[list[str]]:
-        """A cache doesn't say how it was divided, so the divisions run together until they differ.
+        """Divides the corpus as each release did, since a cache doesn't say which wrote it.
 
-        The input is still read once, since it may be a pipe.
+        The divisions run side by side until they differ. The input is read only once, since it may
+        be a pipe.
         """
         every = divisions(self._special_tokens)
         rivals = [
@@ -73,9 +75,7 @@ class Corpus:
 
     def _pieces(self) -> Iterator[_Piece]:
         for at, path in enumerate(self._paths):
-            pieces = files.read_text(
-                path, self._encoding, refuse_nul=True, on_read=self._on_read, extract=self._extract
-            )
+            pieces = read_pieces(path, self._decoding, self._extract, self._on_read)
             yield from ((at, piece) for piece in pieces)
 
 

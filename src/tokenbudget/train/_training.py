@@ -1,16 +1,15 @@
 """Trains a vocabulary from files, and measures it on text that it has not seen."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._io.decoding import check_encoding
+from .._io.decoding import Decoding
 from .._io.disk import locked, write_atomically
 from .._loading import get_tokenizer
+from .._public import public
 from .._support import checks
 from .._tokenizer import TextTokenizer
 from ._corpus import Corpus
@@ -27,6 +26,7 @@ _BYTES = 256
 _LARGEST_VOCABULARY = 10_000_000
 
 
+@public(__package__)
 @dataclass(frozen=True)
 class TrainingReport:
     """`tokens` and `cl100k_tokens` count the same held-out text."""
@@ -55,6 +55,7 @@ def train(
     chunk_size: int = CHUNK_SIZE,
     special_tokens: Iterable[str] = (),
     encoding: str | None = None,
+    errors: str | None = None,
     progress: Callable[[int, int], None] | None = None,
     extract: bool = False,
 ) -> TrainingReport:
@@ -79,7 +80,7 @@ def train(
     corpus = Corpus(
         paths,
         specials,
-        check_encoding(encoding),
+        Decoding(encoding, errors),
         checks.function(progress, "progress"),
         "all" if checks.flag(extract, "extract") else None,
     )
@@ -111,7 +112,7 @@ def _merges(max_vocabulary: int, max_iterations: int | None, fixed: int) -> int:
 
 
 def _check_output(output: Path, inputs: list[Path]) -> Path:
-    """Found out now, not after an hour of training."""
+    """Checks before training starts, so that an hour of it isn't wasted."""
     if not inputs:
         raise ValueError("input_files is empty.")
     if output.is_dir():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple, Protocol
 
-#: Hears what is wrong with a record. The records after it are still read.
+#: Reports what is wrong with a record. The records after it are still read.
 Complain = Callable[[str], object]
 
 
@@ -24,8 +24,17 @@ class Record(NamedTuple):
 Repair = Callable[[Record], Any]
 
 
+class Output(NamedTuple):
+    file: IO[bytes]
+    #: Writes text in the input's encoding.
+    write: Callable[[str], object]
+
+
 class DataSet(Protocol):
+    #: Those that a copy's name may have.
+    suffixes: tuple[str, ...]
+
     def records(self, complain: Complain) -> Iterator[Record]: ...
 
-    def rewrite(self, out: IO[bytes], repair: Repair, complain: Complain) -> None:
+    def rewrite(self, out: Output, repair: Repair, complain: Complain) -> None:
         """The same data set, with all that isn't repaired as it was."""

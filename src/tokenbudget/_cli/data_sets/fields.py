@@ -93,12 +93,12 @@ class Selector:
 
 def selections(
     records: Iterable[Record], fields: list[str], complain: Complain
-) -> Iterator[tuple[int, Selected]]:
+) -> Iterator[tuple[Record, Selected]]:
     selector = Selector(fields, complain)
     for record in records:
         if (found := selector.of(record)) is not None:
             yield (
-                record.number,
+                record,
                 found[0] if len(found) == 1 else {k: v for each in found for k, v in each.items()},
             )
     selector.finish()
@@ -123,7 +123,7 @@ def _select(record: Any, field: str) -> Selected:
 def _matches(
     value: Any, reaching: Paths, place: tuple[Any, ...] = ()
 ) -> Iterator[tuple[tuple[Any, ...], Any]]:
-    """A null on the way is a match, since it stands for all that would be inside it."""
+    """A null on the way counts as a match, with the empty text."""
     if value is None or paths.matches(reaching):
         yield place, value
     if isinstance(value, dict | list):

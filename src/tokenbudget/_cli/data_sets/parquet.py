@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import Any
 
 from ..._errors import missing_extra, summary
-from .base import Complain, Record, Repair
+from .base import Complain, Output, Record, Repair
 
 try:
     import pyarrow
@@ -21,6 +21,8 @@ _MOST_BATCH_ROWS = 10_000
 
 
 class Parquet:
+    suffixes: tuple[str, ...] = ("parquet",)
+
     def __init__(self, path: str, columns: list[str], advance: Callable[[int], None]) -> None:
         with _as_damage():
             self._file = parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False)
@@ -42,9 +44,9 @@ class Parquet:
     def records(self, complain: Complain) -> Iterator[Record]:
         return (record for _, records in self._batches(self._columns) for record in records)
 
-    def rewrite(self, out: IO[bytes], repair: Repair, complain: Complain) -> None:
+    def rewrite(self, out: Output, repair: Repair, complain: Complain) -> None:
         schema = self._file.schema_arrow
-        with parquet.ParquetWriter(out, schema) as writer:
+        with parquet.ParquetWriter(out.file, schema) as writer:
             for batch, records in self._batches(None):
                 values = [*map(repair, records)]
                 rows = [

@@ -12,7 +12,7 @@ from ..._errors import TokenizerLoadError, UnknownTokenizerError, missing_extra,
 from ..._io import decoding, hub
 from ..._support.once import OnceTable
 
-# transformers stands a huge number in for a limit that is not declared.
+# transformers uses a huge number as a placeholder when no limit is declared.
 _NO_LIMIT = 10**9
 _UNREACHABLE = {"LocalEntryNotFoundError", "OfflineModeIsEnabled"}
 _imports: OnceTable[Any] = OnceTable()
@@ -22,8 +22,8 @@ def read_file(path: str) -> str:
     try:
         with open(path, "rb") as file:
             data = file.read()
-        codec, bom_bytes = decoding.declared(data)
-        return data[bom_bytes:].decode(codec)
+        codec, bom = decoding.Decoding().codec_for(data)
+        return data[len(bom) :].decode(codec)
     except OSError as error:
         raise TokenizerLoadError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
@@ -31,7 +31,7 @@ def read_file(path: str) -> str:
 
 
 def _import_auto_tokenizer() -> Any:
-    """Only one thread may. transformers swaps its own module, so a second gets an empty one."""
+    """Imports under a lock: transformers replaces its own module, so a rival gets an empty one."""
     from transformers import AutoTokenizer
 
     return AutoTokenizer
@@ -59,7 +59,7 @@ def load_pretrained(name: str, revision: str | None) -> Any:
 
 
 def declared_window(pretrained: Any, revision: str | None) -> int | None:
-    """sentence-transformers' limit, past which it drops text unseen, else the tokenizer's."""
+    """sentence-transformers' limit, where it silently truncates, or else the tokenizer's."""
     from transformers.utils.hub import cached_file
 
     config = {}

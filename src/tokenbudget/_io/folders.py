@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -11,19 +11,44 @@ from pathspec import GitIgnoreSpec
 Ignores = list[tuple[Path, GitIgnoreSpec]]
 
 
-def walk(folder: str, on_error: Callable[[OSError], None]) -> Iterator[str]:
-    """In name order. Links to folders are not followed."""
-    root = Path(folder).resolve()
+def walk(
+    folder: str,
+    on_error: Callable[[OSError], None],
+    on_skip: Callable[[str, str], None] = lambda path, reason: None,
+) -> list[str]:
+    """In name order. A link is skipped if it leads to a folder, or to a file that is listed."""
+    root, found = Path(folder).resolve(), []
     ignores = {folder: _inherited(root)}
     for parent, folders, names in os.walk(folder, onerror=on_error):
         here = root / os.path.relpath(parent, folder)
         rules = ignores.pop(parent) + _rules(here, ".gitignore")
-        folders[:] = sorted(name for name in folders if _wanted(here / name, "/", rules))
+        reasons = {name: _why_skipped(here / name, "/", rules) for name in sorted(folders)}
+        folders[:] = [name for name, reason in reasons.items() if not reason]
         ignores.update((os.path.join(parent, name), rules) for name in folders)
-        paths = (
-            os.path.join(parent, name) for name in sorted(names) if _wanted(here / name, "", rules)
-        )
-        yield from filter(os.path.isfile, paths)
+        for name in sorted(names):
+            reasons[name] = _why_skipped(here / name, "", rules)
+            found += [] if reasons[name] else [os.path.join(parent, name)]
+        for name in filter(reasons.get, reasons):
+            on_skip(os.path.join(parent, name), reasons[name])
+    links = [*filter(os.path.islink, found)]
+    targets = {os.path.realpath(path) for path in {*found} - {*links}} if links else set()
+    repeats = set()
+    for link in links:
+        if (target := os.path.realpath(link)) in targets:
+            repeats.add(link)
+            on_skip(link, "a link to a file that is listed")
+        targets.add(target)
+    return [path for path in found if path not in repeats]
+
+
+def _why_skipped(path: Path, suffix: str, rules: Ignores) -> str:
+    if path.name.startswith("."):
+        return "hidden"
+    if _ignored(path, suffix, rules):
+        return "ignored by git"
+    if suffix:
+        return "a link to a folder" if path.is_symlink() else ""
+    return "" if os.path.isfile(path) else "not a regular file"
 
 
 def _inherited(folder: Path) -> Ignores:
@@ -53,10 +78,6 @@ def _is_pattern(line: str) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _wanted(path: Path, suffix: str, rules: Ignores) -> bool:
-    return not path.name.startswith(".") and not _ignored(path, suffix, rules)
 
 
 def _ignored(path: Path, suffix: str, rules: Ignores) -> bool:

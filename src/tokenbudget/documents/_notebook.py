@@ -5,14 +5,15 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+from .._support.escaping import fence_for, without_escapes
+
 _INLINE_IMAGE = re.compile(r"data:image/[\w+.-]+;base64,[\w+/=]+")
 
 
-def cells(file: IO[bytes]) -> Iterator[str]:
-    notebook = json.load(file)
+def cells(text: str) -> Iterator[str]:
+    notebook = json.loads(text)
     language = notebook.get("metadata", {}).get("language_info", {}).get("name", "")
     for cell in notebook["cells"]:
         source = "".join(cell["source"])
@@ -32,6 +33,6 @@ def _output(output: dict[str, Any]) -> str:
 
 
 def _fenced(text: str, language: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    text = _COLOUR.sub("", text).rstrip()
+    fence = fence_for(text)
+    text = without_escapes(text).rstrip()
     return f"{fence}{language}\n{text}\n{fence}\n\n" if text else ""

@@ -1,1 +1,0 @@
-"""Turns documents into the text that a model should see. Each kind's library does the reading."""

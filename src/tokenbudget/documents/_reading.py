@@ -1,0 +1,128 @@
+"""Tells what kind of document a file is, and has that kind's reader read it."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import IO, Any, Literal
+
+from .._errors import BinaryFileError, InputTooLargeError, TokenBudgetError, missing_extra, summary
+from .._io import files, signatures
+from .._io.decoding import Decoding
+from .._support.suffixes import suffix_of
+from ._limits import MAX_UNPACKED_BYTES, TOO_LARGE, UnreadableError
+
+#: Which documents are read as their text: PDF and Office files, or HTML and notebooks too.
+Extract = Literal["office", "all"] | None
+
+_BINARY_KINDS = {signatures.PDF: "pdf", signatures.ZIP: "office", signatures.OLE: "office"}
+_SUFFIXES = {"htm": "html", "html": "html", "xhtml": "html", "ipynb": "notebook"}
+_HTML = re.compile(rb"(?is)\W{0,9}?(?:<\?xml.{,99}?>\s*)?(?:<!--.*?-->\s*)?<(?:!doctype html|html)")
+_NOTEBOOK = re.compile(rb'(?s)\W{0,9}?\{\s*"(?:cells": ?\[|nbformat"|metadata".*"cell_type")')
+_CONTROLS = re.compile("[\0-\x08\x0b\r-\x1f\x7f-\x9f\ufffe\uffff]")
+
+
+def read_document(
+    file: files.File, *, encoding: str | None = None, errors: str | None = None
+) -> str:
+    """A path's or an open binary file's text, as Markdown. Any other text file comes back as it is.
+
+    A PDF's pages are separated by a form feed. A scanned, encrypted or damaged file, or one that
+    unpacks to over 1 GB, is a `ValueError`. Nothing is fetched, sent or run. `encoding` and
+    `errors` are as in `open`, for HTML and plain text.
+    """
+    return "".join(read_pieces(file, Decoding(encoding, errors), "all"))
+
+
+def read_pieces(
+    file: files.File,
+    decoding: Decoding,
+    extract: Extract,
+    on_read: Callable[[int], None] | None = None,
+) -> Generator[str, None, None]:
+    """The text of a path or an open file, in pieces."""
+    source: Any = file
+    if hasattr(source, "read") and isinstance(source.read(0), str):
+        yield from iter(partial(source.read, files.BLOCK_BYTES), "")
+        return
+    with files.opened(file, on_read=on_read) as opened:
+        yield from pieces_of(opened, decoding, extract)
+
+
+def kind_of(file: files.Opened, extract: Extract) -> str | None:
+    """What it is read as, or `None` for plain text."""
+    head = file.stream.head
+    kind = (
+        "office"
+        if head.startswith(b"{\\rtf")
+        else _BINARY_KINDS.get(signatures.binary_kind(head) or "")
+    )
+    if kind or extract != "all":
+        return extract and kind
+    head = head.replace(b"\0", b"")  # As UTF-16 has between these letters.
+    by_content = "html" if _HTML.match(head) else "notebook" if _NOTEBOOK.match(head) else None
+    return _SUFFIXES.get(suffix_of(file.name), by_content)
+
+
+def pieces_of(
+    file: files.Opened, decoding: Decoding, extract: Extract, *, is_named: bool = True
+) -> Iterator[str]:
+    if (kind := kind_of(file, extract)) is None:
+        yield from file.text(decoding, is_named=is_named)
+        return
+    try:
+        yield from map(partial(_CONTROLS.sub, ""), _read(kind, file, decoding))
+    except ImportError as error:
+        raise missing_extra("documents", f"Reading {file.name}") from error
+    except (BinaryFileError, InputTooLargeError, UnreadableError) as error:
+        message = f"{file.name}: {str(error).removeprefix(f'{file.name}: ')}"
+        raise (type(error) if isinstance(error, TokenBudgetError) else ValueError)(
+            message
+        ) from error
+    except Exception as error:  # Each library has errors of its own.
+        if isinstance(error, MemoryError) or str(error).startswith(f"{file.name}: "):
+            raise
+        raise ValueError(f"{file.name}: the file is damaged ({summary(error)})") from error
+
+
+def _read(kind: str, file: files.Opened, decoding: Decoding) -> Iterator[str]:
+    if kind == "notebook":
+        from ._notebook import cells
+
+        yield from cells(files.joined(file.text(decoding), MAX_UNPACKED_BYTES, "it"))
+    elif kind == "html":
+        from ._html import labelled_encoding, markdown_of_html
+
+        codec, bom = decoding.codec_for(file.stream.head, labelled_encoding(file.stream.head))
+        file.stream.position = len(bom)
+        page = decoding.pieces(file.stream, codec, file.name)
+        yield markdown_of_html(files.joined(page, MAX_UNPACKED_BYTES, "it"))
+    elif kind == "office":
+        from ._office import markdown_of_office
+
+        with _seekable(file) as whole:
+            yield markdown_of_office(whole.read())
+    else:
+        from ._pdf import pages
+
+        with _seekable(file) as whole:
+            yield from pages(whole)
+
+
+@contextmanager
+def _seekable(file: files.Opened) -> Iterator[IO[bytes]]:
+    """A pipe or an archive is first copied to disk."""
+    if file.seekable:
+        file.seekable.seek(0)
+        yield file.seekable
+        return
+    with tempfile.TemporaryFile() as copy:
+        while block := file.stream.read(1 << 20):
+            if copy.tell() + len(block) > MAX_UNPACKED_BYTES:
+                raise InputTooLargeError(TOO_LARGE)
+            copy.write(block)
+        copy.seek(0)
+        yield copy
