@@ -51,7 +51,8 @@ def check_completions(messages):
         if message["role"] == "tool":
             waiting.remove(message["tool_call_id"])
             continue
-        assert not waiting and message.get("tool_calls") != []
+        assert not waiting
+        assert message.get("tool_calls") != []
         assert message.get("content") is not None or message["tool_calls"]
         waiting = {call["id"] for call in message.get("tool_calls") or ()}
     assert not waiting
@@ -140,7 +141,8 @@ def check_anthropic(messages):
     for message in messages:
         content = message["content"]
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        assert blocks and [block.get("tool_use_id") for block in blocks[: len(waiting)]] == waiting
+        assert blocks
+        assert [block.get("tool_use_id") for block in blocks[: len(waiting)]] == waiting
         for block in blocks[len(waiting) :]:
             assert block["type"] != "tool_result"
             assert block["type"] != "text" or block["text"].strip()

@@ -91,7 +91,8 @@ def cli(tmp_path):
             env=os.environ | locale | environment,
         )
         out, err = done.stdout.decode(), done.stderr.decode()
-        assert done.returncode == status and "Traceback" not in err, err
+        assert done.returncode == status, err
+        assert "Traceback" not in err
         return SimpleNamespace(out=out, err=err)
 
     return run

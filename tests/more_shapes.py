@@ -59,7 +59,8 @@ def check_gemini(contents, _):
     assert contents[0].role == "user"
     before, waiting = None, 0
     for content in contents:
-        assert content.parts and sum(bool(p.function_response) for p in content.parts) == waiting
+        assert content.parts
+        assert sum(bool(p.function_response) for p in content.parts) == waiting
         calls = [part for part in content.parts if part.function_call]
         assert not calls or (before == "user" and all(call.thought_signature for call in calls))
         before, waiting = content.role, len(calls)
@@ -98,9 +99,9 @@ def check_bedrock(messages, _):
     waiting = []
     for role, message in zip(itertools.cycle(["user", "assistant"]), messages):
         blocks = message["content"]
-        assert (
-            message["role"] == role and blocks and all(b.get("text", "x").strip() for b in blocks)
-        )
+        assert message["role"] == role
+        assert blocks
+        assert all(b.get("text", "x").strip() for b in blocks)
         assert [b["toolResult"]["toolUseId"] for b in blocks if "toolResult" in b] == waiting
         waiting = [block["toolUse"]["toolUseId"] for block in blocks if "toolUse" in block]
     assert not waiting
@@ -171,7 +172,8 @@ def check_pydantic_ai(messages, _):
     waiting = []
     for message in messages:
         assert [p.tool_call_id for p in message.parts if p.part_kind == "tool-return"] == waiting
-        assert message.parts and (message.kind == "response" or message.run_id == "r")
+        assert message.parts
+        assert message.kind == "response" or message.run_id == "r"
         waiting = [part.tool_call_id for part in message.parts if part.part_kind == "tool-call"]
     assert not waiting
 

@@ -107,10 +107,13 @@ def test_a_long_run_stays_within_budget_and_keeps_its_task(run, is_async, monkey
     fits = []
     seen, stored = run(is_async, fits.append)
     sizes = [count_request(request, tokenizer=MODEL).tokens for request in seen]
-    assert len(seen) == STEPS + 2 and sizes == [fit.size.tokens for fit in fits]
-    assert max(sizes) <= BUDGET and min(sizes[20:]) >= 0.9 * BUDGET
+    assert len(seen) == STEPS + 2
+    assert sizes == [fit.size.tokens for fit in fits]
+    assert max(sizes) <= BUDGET
+    assert min(sizes[20:]) >= 0.9 * BUDGET
     assert all(TASK in str(request) and SYSTEM in str(request) for request in seen)
-    assert len(stored) == 2 * STEPS + 4 and str(stored).count(RESULT) == STEPS
+    assert len(stored) == 2 * STEPS + 4
+    assert str(stored).count(RESULT) == STEPS
 
 
 def test_a_mistake_in_the_options_is_found_at_once():

@@ -70,7 +70,8 @@ def test_every_text_model_of_the_sdks_resolves():
     listed = literals(openai.types.shared.AllModels) + literals(openai.types.shared.ResponsesModel)
     listed += literals(anthropic.types.Model) + literals(gemini_models.Model)
     text = [name for name in listed if name.startswith(("gpt", "o", "c", "gem"))]
-    assert len(text) > 120 and [name for name in text if models.find(name) is None] == []
+    assert len(text) > 120
+    assert [name for name in text if models.find(name) is None] == []
 
 
 def test_every_row_of_the_table_is_found_by_its_name():
@@ -78,7 +79,8 @@ def test_every_row_of_the_table_is_found_by_its_name():
     # A bare name, such as codestral, is Ollama's, whose server sets the window.
     served = {name: model.limits for name, model in found.items() if not model.is_ollama}
     sizes = {name: row._replace(is_input_only=False) for name, row in served.items()}
-    assert len(served) > 400 and sizes.items() <= limits.table().items()
+    assert len(served) > 400
+    assert sizes.items() <= limits.table().items()
 
 
 @pytest.mark.parametrize(
@@ -95,7 +97,8 @@ def test_typos_unknown_vocabularies_and_hub_ids_are_not_models(name):
 def test_a_newer_model_is_a_guess_with_one_warning(name, newest, caplog):
     with caplog.at_level(logging.WARNING):
         tok, _ = get_tokenizer(name), get_tokenizer(name.upper())
-    assert len(caplog.records) == 1 and name in caplog.text
+    assert len(caplog.records) == 1
+    assert name in caplog.text
     assert (tok.exact, tok.context_window, tok.max_output_tokens) == (False, None, None)
     assert tok.encode(texts.SAMPLE) == get_tokenizer(newest).encode(texts.SAMPLE)
 
@@ -133,7 +136,8 @@ def test_exact_and_input_budget():
 
 def test_windows_of_hub_models():
     assert [get_tokenizer(name).context_window for name in (zoo.MINILM, zoo.BERT)] == [256, 512]
-    assert zoo.subject("qwen").context_window is None and get_tokenizer(zoo.BERT).name == zoo.BERT
+    assert zoo.subject("qwen").context_window is None
+    assert get_tokenizer(zoo.BERT).name == zoo.BERT
 
 
 def test_attributes_can_be_assigned_and_are_pickled():
@@ -155,7 +159,9 @@ def test_attributes_can_be_assigned_and_are_pickled():
 def test_a_model_whose_vocabulary_we_lack_is_an_estimate_with_limits(name, caplog):
     models.warn_of_guess.cache_clear()
     tok, _ = get_tokenizer(name), get_tokenizer(name)
-    assert not tok.exact and tok.context_window >= 32_000 and len(caplog.records) == 1
+    assert not tok.exact
+    assert tok.context_window >= 32_000
+    assert len(caplog.records) == 1
     assert tok.count(texts.PROSE[:9999]) > get_tokenizer("gpt-4o").count(texts.PROSE[:9999])
     assert tok.count_messages([{"role": "user", "content": "Hi"}]) > 8
     assert pickle.loads(pickle.dumps(tok)) is tok

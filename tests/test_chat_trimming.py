@@ -70,12 +70,14 @@ def test_the_result_is_valid_and_fits(shape, name, conversation, shares, sdk):
         except BudgetError as error:
             assert error.available == budget < error.needed <= whole
             kept = tok.truncate_messages(messages, budget := error.needed)
-        assert tok.count_messages(kept) <= budget and messages == before
+        assert tok.count_messages(kept) <= budget
+        assert messages == before
         assert kept == messages or budget < whole
         assert type(kept[-1]) is type(messages[-1])
         check(plain := as_dicts(kept), original)
         roles, all_roles = ([m.get("role") for m in each] for each in (plain, original))
-        assert roles[0] == all_roles[0] and ("developer" in roles) == ("developer" in all_roles)
+        assert roles[0] == all_roles[0]
+        assert ("developer" in roles) == ("developer" in all_roles)
         assert next(role for role in roles if role not in ("system", "developer")) == "user"
 
 
@@ -92,7 +94,8 @@ def test_every_budget_of_one_history(tok, shape):
         check(kept := tok.truncate_messages(messages, budget), messages)
         assert tok.count_messages(kept) <= budget
         lengths.append(len(kept))
-    assert lengths == sorted(lengths) and lengths[-1] == len(messages)
+    assert lengths == sorted(lengths)
+    assert lengths[-1] == len(messages)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -112,16 +115,19 @@ def test_a_huge_result_is_shortened_and_stays_json(tok, shape):
     kept = tok.truncate_messages(messages, 500)
     result = kept[-1].get("output") or kept[-1]["content"]
     assert json.loads(result if isinstance(result, str) else result[0]["content"])["status"] == "ok"
-    assert kept[-3:-1] == messages[-3:-1] and 490 <= tok.count_messages(kept) <= 500
+    assert kept[-3:-1] == messages[-3:-1]
+    assert 490 <= tok.count_messages(kept) <= 500
 
 
 def test_system_text_is_the_last_to_be_shortened(tok):
     system, user = ({"role": role, "content": texts.SAMPLE[:900]} for role in ("system", "user"))
     kept = tok.truncate_messages([system, user], 300)
-    assert kept[0] is system and "…" in kept[1]["content"]
+    assert kept[0] is system
+    assert "…" in kept[1]["content"]
     question = {"role": "user", "content": "Why is that?"}
     kept = tok.truncate_messages([system, question], 60)
-    assert "…" in kept[0]["content"] and kept[1] is question
+    assert "…" in kept[0]["content"]
+    assert kept[1] is question
     with pytest.raises(BudgetError):
         tok.truncate_messages([question], 60, system=system["content"])
 
@@ -161,9 +167,9 @@ def test_drop_thinking(tok):
     build, check = SHAPES["anthropic"]
     messages = build([("Go.", [step("a"), step("b")])])
     check(kept := tok.truncate_messages(messages, 999, drop_thinking=True), messages)
-    assert (
-        len(kept) == len(messages) and "thinking" not in str(kept) and "thinking" in str(messages)
-    )
+    assert len(kept) == len(messages)
+    assert "thinking" not in str(kept)
+    assert "thinking" in str(messages)
 
 
 def test_unpaired_calls_and_results(tok):
@@ -175,4 +181,5 @@ def test_unpaired_calls_and_results(tok):
         tok.truncate_messages([user, call, user], 99)
     continued = [{"type": "function_call_output", "call_id": "c", "output": "a"}, user]
     assert tok.truncate_messages(continued, 99) == continued
-    assert tok.truncate_messages([], 99) == [] and tok.truncate_messages([system], 99) == [system]
+    assert tok.truncate_messages([], 99) == []
+    assert tok.truncate_messages([system], 99) == [system]

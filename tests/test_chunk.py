@@ -22,9 +22,8 @@ def check(name, text, chunks, limit, overlap):
     edges = texts.grapheme_edges(text)
     for first, second in pairwise(chunks):
         assert first.start < second.start <= first.end < second.end
-        assert bare(text[second.start : first.end]) <= overlap and (
-            overlap or second.start == first.end
-        )
+        assert bare(text[second.start : first.end]) <= overlap
+        assert overlap or second.start == first.end
         for cut in {first.end, second.start} - edges:
             grapheme = text[max(e for e in edges if e < cut) : min(e for e in edges if e > cut)]
             assert count(grapheme) > limit

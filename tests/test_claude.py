@@ -98,7 +98,8 @@ def test_it_fits_wherever_the_divisions_fall(kind, text, budget, keep, marker, b
     assert tok.count(text) == tok.count_stream(iter(text)) == count(text)
     assert tok.count(text, budget) == min(count(text), budget + 1)
     result = tok.truncate(text, budget, keep=keep, marker=marker, boundary=boundary)
-    assert count(result) <= budget and (result == text or count(text) > budget)
+    assert count(result) <= budget
+    assert result == text or count(text) > budget
     if result != text:
         assert_is_cut_from(text, result, keep, marker)
     chunks = list(tok.chunk(text, budget + 9, boundary=boundary))
@@ -117,7 +118,8 @@ def test_cost_follows_the_budget_and_the_budget_is_used(kind, text):
     results = [tok.truncate(text, 500, keep=keep) for keep in ("head", "tail", "both")]
     results += [next(tok.chunk(text, 500)).text, tok.truncate_object({"a": [text]}, 500)["a"][0]]
     results += [tok.truncate_json({"a": text}, 500)]
-    assert recorder.chars < 300_000 and json.loads(results[-1])
+    assert recorder.chars < 300_000
+    assert json.loads(results[-1])
     assert all(440 <= tok.count(result) <= 500 for result in results)
 
 
@@ -138,4 +140,5 @@ def test_without_ctok_there_is_one_warning(python):
             assert tokenbudget.get_tokenizer(name).count("Hello, world!") >= 4
     """
     (line,) = python(program).splitlines()
-    assert "import of ctok halted" in line and "Python 3.12" in line
+    assert "import of ctok halted" in line
+    assert "Python 3.12" in line

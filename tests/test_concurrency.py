@@ -24,7 +24,8 @@ def test_racing_threads_load_once(tmp_path, monkeypatch):
     )
     with ThreadPoolExecutor(16) as pool:
         loaded = list(pool.map(lambda _: (gate.wait(), get_tokenizer(path))[1], range(16)))
-    assert len(builds) == 1 and len({*map(id, loaded)}) == 1
+    assert len(builds) == 1
+    assert len({*map(id, loaded)}) == 1
 
 
 def test_a_failure_is_not_remembered():
@@ -78,7 +79,8 @@ def test_fork_beside_busy_threads(python, tmp_path, source, engine):
 def test_a_named_tokenizer_pickles_as_its_name(name):
     tok = get_tokenizer(name, parse_special=True)
     data = pickle.dumps(tok)
-    assert len(data) < 500 and pickle.loads(data) is tok
+    assert len(data) < 500
+    assert pickle.loads(data) is tok
 
 
 def test_objects_pickle_with_their_options():

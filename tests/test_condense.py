@@ -29,18 +29,21 @@ def squeezed(text):
 
 
 def check(text, kept, budget, count):
-    assert kept.tokens == count(kept.text) <= budget and str(kept) == kept.text
+    assert kept.tokens == count(kept.text) <= budget
+    assert str(kept) == kept.text
     if kept.text == text or kept.format == "json":
         return
     edges = [0, *(edge for span in kept.spans for edge in span), len(text)]
-    assert edges == sorted(edges) and len(set(edges[1:-1])) == len(edges) - 2
+    assert edges == sorted(edges)
+    assert len(set(edges[1:-1])) == len(edges) - 2
     if kept.format == "log" or not kept.spans:
         return
     gaps = [GAP * (start < end) for start, end in zip(edges[::2], edges[1::2], strict=True)]
     pieces = [text[start:end] for start, end in kept.spans]
     expected = squeezed("".join(map(str.__add__, gaps, [*pieces, ""])))
     shown = squeezed(MARK.sub(GAP, kept.text))
-    assert shown.startswith(expected) and re.fullmatch("[`~]*", shown.removeprefix(expected))
+    assert shown.startswith(expected)
+    assert re.fullmatch("[`~]*", shown.removeprefix(expected))
 
 
 excerpts = st.builds(
@@ -72,7 +75,8 @@ def test_any_text_fits_in_order_with_every_gap_marked(name, parts, budget, forma
 def test_each_kind_is_recognised_and_fills_its_budget(tok, format, budget):
     text = SAMPLES[format]
     kept = tok.condense(text, budget)
-    assert kept.format == format and kept.tokens >= 0.9 * budget
+    assert kept.format == format
+    assert kept.tokens >= 0.9 * budget
     assert kept == tok.condense(text, budget, query="zyzzyva")
     if format in ("log", "diff", "table"):
         hidden = sum(map(int, MARK.findall(kept.text)))
@@ -127,21 +131,25 @@ def test_the_record(tok):
 def test_a_failure_in_the_middle_stays_whole(tok, failure):
     around = noise("tests/test_{}.py::test_{} PASSED\n", 3000)
     kept = tok.condense(around + failure + around + "1 failed, 6000 passed\n", 500).text
-    assert squeezed(failure) in squeezed(kept) and kept.endswith("6000 passed\n")
+    assert squeezed(failure) in squeezed(kept)
+    assert kept.endswith("6000 passed\n")
 
 
 def test_a_long_stack_trace_keeps_its_cause(tok):
     around = noise("12:00:01 INFO Loading {} bean {}\n", 3000)
     kept = tok.condense(around + samples.JAVA + around, 500).text
-    assert "could not start" in kept and "Connection refused\n\tat org.acme.db.Pool" in kept
+    assert "could not start" in kept
+    assert "Connection refused\n\tat org.acme.db.Pool" in kept
 
 
 @pytest.mark.parametrize("as_json", [False, True])
 def test_a_services_rare_lines_outlive_its_usual_errors(tok, as_json):
     kept = tok.condense(samples.service_log(100_000, as_json=as_json), 1000)
     traceback = json.dumps(samples.TRACEBACK.rstrip())[1:-1] if as_json else samples.TRACEBACK
-    assert "replica lost its disk" in kept.text and traceback in kept.text
-    assert kept.format == "log" and "2026-03-01T10:05:33" in kept.text
+    assert "replica lost its disk" in kept.text
+    assert traceback in kept.text
+    assert kept.format == "log"
+    assert "2026-03-01T10:05:33" in kept.text
 
 
 def test_a_log_is_shown_as_a_terminal_would(tok):
@@ -154,13 +162,15 @@ def test_a_log_is_shown_as_a_terminal_would(tok):
 def test_one_line_cannot_take_the_budget(tok):
     log = SAMPLES["log"] + "error: " + "x1 " * 9999 + "\nDone.\n"
     kept = tok.condense(log, 600).text
-    assert samples.CARGO in kept and re.search(r"(?m)^error: x1 .*\[…\].*x1 $", kept)
+    assert samples.CARGO in kept
+    assert re.search(r"(?m)^error: x1 .*\[…\].*x1 $", kept)
 
 
 def test_a_diff_names_every_file_and_shows_a_lock_file_last(tok):
     names = ["yarn.lock", *(f"src/part_{n}.py" for n in range(24))]
     kept = tok.condense(samples.diff(names), 2000).text
-    assert "yarn.lock" in kept and outlines.files_with_changes(kept) == {*names[1:]}
+    assert "yarn.lock" in kept
+    assert outlines.files_with_changes(kept) == {*names[1:]}
     assert re.search(r"b/yarn.lock\n\[… \d+ lines\]\n(diff|\+\+\+)", kept)
     assert all(name in tok.condense(samples.diff(names), 450).text for name in names)
     assert tok.condense(samples.diff(names[:3]), 900).text.count("100644\n--- a/") == 3
@@ -192,7 +202,8 @@ def test_signatures_in_each_language(tok, language):
     body = noise("        total = add(total, x_{}, {});\n", 20)
     code = "".join(DEFINITIONS[language].format(n, body) for n in range(12))
     kept, wanted = tok.condense(code, tok.count(code) // 4), outlines.signatures(code, language)
-    assert kept.format == "code" and len(wanted) >= 12
+    assert kept.format == "code"
+    assert len(wanted) >= 12
     assert all(kept.text.count(line) == code.count(line) for line in wanted)
 
 
@@ -200,7 +211,8 @@ def test_markdown_keeps_its_headings_fences_and_table_headers(tok):
     text = samples.page(6)
     for budget in range(0, 2200, 23):
         kept = tok.condense(text, budget).text
-        assert not outlines.leaves_a_fence_open(kept) and kept.count("```") % 2 == 0
+        assert not outlines.leaves_a_fence_open(kept)
+        assert kept.count("```") % 2 == 0
         assert budget < 220 or outlines.headings(kept) == outlines.headings(text)
         assert not re.search(r"### Times \d\n\n(\[.*\n)?\| (?!Ferry)", kept)
     assert tok.condense(text, 400).text.count("is about ferries.") == 6
@@ -212,13 +224,17 @@ def test_a_table_keeps_its_header_and_whole_rows_from_both_ends(tok):
     every = [*csv.reader(io.StringIO(samples.CSV))]
     kept = [*csv.reader(io.StringIO(tok.condense(samples.CSV, 300).text))]
     gap = next(at for at, row in enumerate(kept) if len(row) == 1)
-    assert gap > 5 and kept[:gap] == every[:gap] and kept[gap + 1 :] == every[gap + 1 - len(kept) :]
+    assert gap > 5
+    assert kept[:gap] == every[:gap]
+    assert kept[gap + 1 :] == every[gap + 1 - len(kept) :]
 
 
 def test_text_keeps_whole_sentences_from_both_ends(tok):
     head, tail = tok.condense(SAMPLES["text"], 200).text.split("[…] ")
-    assert SAMPLES["text"].startswith(head) and SAMPLES["text"].endswith(tail)
-    assert head.endswith("minutes. ") and tail.startswith("The ferry")
+    assert SAMPLES["text"].startswith(head)
+    assert SAMPLES["text"].endswith(tail)
+    assert head.endswith("minutes. ")
+    assert tail.startswith("The ferry")
 
 
 def test_json_stays_json_or_says_that_it_is_text(tok):
@@ -265,7 +281,8 @@ def test_score_is_called_once_in_place_of_a_query(tok):
 
     text = SAMPLES["text"] + "It stops at Mull. " + SAMPLES["text"]
     assert "Mull" in tok.condense(text, 200, score=score).text
-    assert len(calls) == 1 and "".join(calls[0]) == text
+    assert len(calls) == 1
+    assert "".join(calls[0]) == text
 
 
 def test_a_query_keeps_an_arrays_relevant_items_in_order(tok):

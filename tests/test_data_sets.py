@@ -161,4 +161,5 @@ def test_chunk_lines_gain_only_the_keys_that_apply(cli, tmp_path):
         "field": "messages.0.content",
     }
     run = cli("chunk", "-n", 50, "missing", "a.md", status=2)
-    assert "missing: No such file" in run.err and "One." in run.out
+    assert "missing: No such file" in run.err
+    assert "One." in run.out

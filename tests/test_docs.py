@@ -44,7 +44,8 @@ def run_python(examples, name):
         pytest.importorskip("torch")
     test = doctest.DocTestParser().get_doctest(source, {}, name, name, 0)
     failed, attempted = doctest.DocTestRunner(optionflags=FLAGS).run(test)
-    assert attempted and not failed
+    assert attempted
+    assert not failed
 
 
 @pytest.mark.parametrize(
@@ -91,7 +92,8 @@ def test_docstring_examples(name, tok):
         extraglobs={"tok": tok, "get_tokenizer": tokenbudget.get_tokenizer},
         optionflags=FLAGS,
     )
-    assert attempted and not failed
+    assert attempted
+    assert not failed
 
 
 def test_the_reference_has_every_public_name_and_parameter():

@@ -27,8 +27,10 @@ PLAUSIBLE = [*CODE_POINTS[:0x20000], *CODE_POINTS[0x20000::97], *map(chr, range(
 
 def test_a_large_unigram_is_accelerated_once_there_is_text_to_pay_for_it():
     tok, count = TextTokenizer(zoo.pretrained(zoo.XLMR)), zoo.counter(zoo.XLMR)
-    assert tok.count(texts.SAMPLE) == count(texts.SAMPLE) and not tok._meter.engine.fast_path
-    assert tok.count(texts.PROSE) == count(texts.PROSE) and tok._meter.engine.fast_path
+    assert tok.count(texts.SAMPLE) == count(texts.SAMPLE)
+    assert not tok._meter.engine.fast_path
+    assert tok.count(texts.PROSE) == count(texts.PROSE)
+    assert tok._meter.engine.fast_path
 
 
 @pytest.mark.parametrize("parse_special", [False, True])
@@ -81,7 +83,8 @@ def test_real_documents_on_the_pool(name, engine):
 @pytest.mark.parametrize("name", [*zoo.HUB, "qwen", "llama3", "llama2", "metaspace", "gemma"])
 def test_the_accelerator_is_what_runs(name):
     fast_path = zoo.subject(name)._meter.engine.fast_path
-    assert fast_path.takes(texts.CODE) and fast_path.takes("Привет, 世界。🦩")
+    assert fast_path.takes(texts.CODE)
+    assert fast_path.takes("Привет, 世界。🦩")
     assert zoo.subject(name, "reference")._meter.engine.fast_path is None
 
 
@@ -246,7 +249,9 @@ def test_every_special_token_of_the_accelerator_stays_text(name):
     tok, specials = get_tokenizer(name), splintr.Tokenizer.from_pretrained(name).special_tokens()
     for special, token in specials.items():
         ids = tok.encode(text := f"a < b {special}")
-        assert token not in ids and tok.decode(ids) == text and tok.count(text) == len(ids)
+        assert token not in ids
+        assert tok.decode(ids) == text
+        assert tok.count(text) == len(ids)
         assert name not in zoo.OPENAI or ids == zoo.judge(name)(text)
 
 

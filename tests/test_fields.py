@@ -76,7 +76,8 @@ def test_any_fields_fit_and_obey_their_rules(name, engine, fields, budget, rende
         assert error.needed > error.available
         assert error.available == 25 or size(obj) > budget
         return
-    assert obj == before and list(fit.value) == list(obj)
+    assert obj == before
+    assert list(fit.value) == list(obj)
     assert fit.tokens == size(fit.value) <= budget
     assert fit.text == (render and render(fit.value))
     if size(obj) <= budget and not any(rule.max_tokens for rule in given_rules.values()):
@@ -221,8 +222,10 @@ def test_a_rag_prompt_fills_its_budget_in_a_few_renders(name, render):
         )
         unused.append(4000 - zoo.counter(name)(fit.text))
         assert fit.value["history"] == turns[fit.fields["history"].dropped_items :]
-    assert min(unused) >= 0 and statistics.median(unused) < 40
-    assert statistics.median(renders) <= 7 and max(renders) <= 14
+    assert min(unused) >= 0
+    assert statistics.median(unused) < 40
+    assert statistics.median(renders) <= 7
+    assert max(renders) <= 14
 
 
 @pytest.mark.parametrize("name", ["cl100k_base", zoo.BERT, "llama2"])
@@ -237,7 +240,9 @@ def test_many_short_texts_are_cut_as_a_few_are(name, values, share):
         quick = tok.fit(obj, budget)
     kept = list(quick.value.values())
     assert max(sum(map(count, kept)), count("".join(kept))) == quick.tokens <= budget
-    assert quick.tokens >= general.tokens - 2 and (quick.value == obj) == (general.value == obj)
+    assert quick.tokens >= general.tokens - 2
+    assert (quick.value == obj) == (general.value == obj)
     for key, text in quick.value.items():
-        assert obj[key].startswith(text) and len(text) in texts.grapheme_edges(obj[key])
+        assert obj[key].startswith(text)
+        assert len(text) in texts.grapheme_edges(obj[key])
         assert quick.fields[key] == FieldFit(count(text), text != obj[key], 0)

@@ -72,7 +72,8 @@ def sample(processor, tokenizer, limit, rng, *, stall=True):
         scores = rng.standard_normal(len(tokenizer) + 7).astype(np.float32)
         scores[tokenizer.eos_token_id] += -50 if stall else 3
         masked = processor(ids, scores)
-        assert np.isfinite(masked.max()) and np.isneginf(masked[len(tokenizer) :]).all()
+        assert np.isfinite(masked.max())
+        assert np.isneginf(masked[len(tokenizer) :]).all()
         if (token := int(masked.argmax())) == tokenizer.eos_token_id:
             return text_of(tokenizer, ids)
         ids.append(token)
@@ -295,7 +296,8 @@ def test_bad_arguments():
 def test_the_cache_is_shared_and_bounded(monkeypatch):
     monkeypatch.setattr(_automaton, "_CACHED_AUTOMATA", 2)
     made = [RegexLogitsProcessor(p, wrapped("qwen"))._constraint for p in "xyxzy"]
-    assert made[0] is made[2] and made[1] is not made[4]
+    assert made[0] is made[2]
+    assert made[1] is not made[4]
     assert len(_automaton._cache) == 2
 
 

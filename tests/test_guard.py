@@ -93,7 +93,8 @@ def gpt(server, guard=None, kind=openai.OpenAI, **options):
 
 def check_recovered(server, tries=2):
     *refused, last = (each["size"] for each in server.heard)
-    assert 0 < len(refused) < tries and min(refused) > WINDOW >= last > WINDOW / 3
+    assert 0 < len(refused) < tries
+    assert min(refused) > WINDOW >= last > WINDOW / 3
     assert refused == sorted({*refused}, reverse=True)
 
 
@@ -165,7 +166,8 @@ def test_every_way_to_call_openai(server, send):
     before = copy.deepcopy(LONG)
     send(gpt(server), model="mine", messages=LONG)
     check_recovered(server)
-    assert before == LONG and "stream_options" not in server.heard[-1]["body"]
+    assert before == LONG
+    assert "stream_options" not in server.heard[-1]["body"]
 
 
 def test_wrapping_copies_the_client_and_keeps_its_settings(server):
@@ -174,7 +176,8 @@ def test_wrapping_copies_the_client_and_keeps_its_settings(server):
         azure_endpoint=server.url, api_key="-", api_version="1", http_client=http
     )
     client = Guard(200).wrap(plain)
-    assert type(client) is type(plain) and plain._client is http
+    assert type(client) is type(plain)
+    assert plain._client is http
     client.chat.completions.create(model="mine", messages=LONG)
     assert server.heard[-1]["headers"]["x-team"] == "ferries"
     with pytest.raises(openai.BadRequestError):
@@ -204,7 +207,8 @@ def test_an_overflow_is_never_sent_twice_even_as_a_500(server, limit):
     with pytest.raises(openai.InternalServerError):
         gpt(server, Guard(retries=2)).chat.completions.create(model="mine", messages=LONG)
     sizes = [each["size"] for each in server.heard]
-    assert len(sizes) == 3 and all(new <= 0.76 * old for old, new in pairwise(sizes))
+    assert len(sizes) == 3
+    assert all(new <= 0.76 * old for old, new in pairwise(sizes))
 
 
 def events(*bodies):
@@ -230,7 +234,9 @@ def test_streams(server):
         with pytest.raises(failure):
             stream()
     stream()
-    assert fits[1].size.tokens == 5000 and fits[3].size.tokens < 0.75 * 5000 and len(fits) == 4
+    assert fits[1].size.tokens == 5000
+    assert fits[3].size.tokens < 0.75 * 5000
+    assert len(fits) == 4
 
 
 def test_a_timeout_or_a_cancelled_task_is_not_sent_again():
@@ -256,9 +262,8 @@ def test_a_fixed_prompt_and_a_ratio_are_both_learned():
         guard.call(reporting(real), model="gpt-4o", messages=LONG[:end])
     assert abs(fits[-1].size.tokens / real(fits[-1].request) - 1) < 0.005
     size = fits[-1].size
-    assert (
-        size.system + size.tools + size.other + sum(size.messages) == size.tokens and not size.exact
-    )
+    assert size.system + size.tools + size.other + sum(size.messages) == size.tokens
+    assert not size.exact
 
 
 @pytest.mark.parametrize("usage", [None, 0, -5, 10**9, "many", 300])
@@ -267,7 +272,8 @@ def test_a_report_that_cannot_be_right_teaches_nothing(usage, caplog):
     guard = Guard(3000, on_fit=fits.append)
     for _ in range(3):
         guard.call(reporting(lambda _: usage), model="gpt-4o", messages=LONG)
-    assert fits[0] == fits[-1] and caplog.text.count("context_window") == (usage == 300)
+    assert fits[0] == fits[-1]
+    assert caplog.text.count("context_window") == (usage == 300)
 
 
 def test_hosted_tools_teach_nothing():
@@ -290,7 +296,8 @@ def test_a_window_is_forgotten_after_an_hour(server, monkeypatch, caplog):
             client.chat.completions.create(model="mine", messages=LONG, max_tokens=1900)
     assert [each["size"] > WINDOW for each in server.heard] == [True, False, False, True, False]
     assert server.heard[-1]["body"]["max_tokens"] == WINDOW // 2
-    assert caplog.text.count("Dropped") == 3 and "Turn" not in caplog.text
+    assert caplog.text.count("Dropped") == 3
+    assert "Turn" not in caplog.text
 
 
 def test_fifty_conversations_never_get_each_others_summary(server):
@@ -306,7 +313,8 @@ def test_fifty_conversations_never_get_each_others_summary(server):
         assert len([*threads.map(converse, range(50))]) == 50
     for each in server.heard[1:]:
         topic = each["body"]["messages"][-1]["content"][6:9]
-        assert each["size"] <= WINDOW and f"About {topic}" in str(each["body"])
+        assert each["size"] <= WINDOW
+        assert f"About {topic}" in str(each["body"])
 
 
 @pytest.mark.parametrize("shape", EVERY_SHAPE)
@@ -323,14 +331,16 @@ def test_a_long_run_is_summarised_once_per_move_of_the_cut(shape):
     for end in (at + 1 for at, message in enumerate(messages) if "Result" in str(message)):
         sent.append(request := guard.call(dict, **{"model": model, key: messages[:end]}))
         EVERY_SHAPE[shape][1](request[key], messages) if shape != "pydantic_ai" else None
-        assert count_request(request).tokens <= budget and TASK in str(request)
+        assert count_request(request).tokens <= budget
+        assert TASK in str(request)
         assert str(request).count("Digest") == bool(transcripts)
     moves = sum(
         str(new[key][: len(old[key])]).count("Digest")
         and str(old).partition("Result ")[2][:4] != str(new).partition("Result ")[2][:4]
         for old, new in pairwise(sent)
     )
-    assert 5 < len(transcripts) == moves and "Digest 1." in transcripts[1]
+    assert 5 < len(transcripts) == moves
+    assert "Digest 1." in transcripts[1]
     assert max("".join(transcripts).count(f"Result {n}.") for n in range(120)) == 1
 
 
@@ -343,7 +353,8 @@ def test_summarize_may_fail_be_async_or_use_the_client(server, caplog):
     asyncio.run(client.chat.completions.create(model="mine", messages=LONG))
     assert ["A digest." in str(each["body"]) for each in server.heard] == [False, True]
     sent = Guard(1000, summarize=lambda *_: 1 / 0).call(dict, model="mine", messages=LONG)
-    assert "Summary" not in str(sent) and "summarize failed" in caplog.text
+    assert "Summary" not in str(sent)
+    assert "summarize failed" in caplog.text
 
 
 def test_pydantic_ai_recovers(server):

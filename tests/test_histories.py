@@ -50,11 +50,15 @@ def run(label, pairs=60):
 def test_observations_are_results_so_the_task_stays(shape):
     key, messages = talk(shape, run("Observation:"))
     fit, kept = fitted(messages, 1000, key=key)
-    assert kept[0] is messages[0] and fit.dropped == tuple(range(1, fit.dropped[-1] + 1))
-    assert len(fit.dropped) % 2 == 0 and fit.size.tokens > 900
+    assert kept[0] is messages[0]
+    assert fit.dropped == tuple(range(1, fit.dropped[-1] + 1))
+    assert len(fit.dropped) % 2 == 0
+    assert fit.size.tokens > 900
     assert 0 in fitted(messages, 1000, key=key, observations=False)[0].dropped
     fit, kept = fitted(messages, 1700, key=key, keep_results=2)
-    assert not fit.dropped and "cleared" in str(kept[2]) and kept[-3:] == messages[-3:]
+    assert not fit.dropped
+    assert "cleared" in str(kept[2])
+    assert kept[-3:] == messages[-3:]
     assert fitted(messages, 9999, key=key, max_result_tokens=20)[0].shortened == (
         *range(2, 121, 2),
     )
@@ -111,7 +115,8 @@ def test_a_result_is_condensed_once_and_its_text_is_not_held(monkeypatch):
     for size in range(1, 9):
         fitted([*OPENING, *step(99, log), *steps(size, "ok")], 900)
     gc.collect()
-    assert reads == [1] and sys.getrefcount(log) == before
+    assert reads == [1]
+    assert sys.getrefcount(log) == before
 
 
 @pytest.mark.parametrize("shape", EVERY_SHAPE)
@@ -119,7 +124,8 @@ def test_a_json_array_of_lines_keeps_both_ends(shape):
     lines = json.dumps([*(f"line {n} is fine" for n in range(999)), "ERROR: disk full"])
     messages, model, key = with_results(shape, [lines])
     kept = str(fitted(messages, 500, model, key)[1])
-    assert "line 0 is" in kept and "disk full" in kept
+    assert "line 0 is" in kept
+    assert "disk full" in kept
 
 
 def with_a_large_call(shape):
@@ -151,9 +157,12 @@ def test_a_step_that_is_too_large_goes_alone_or_is_shortened(shape, step_tokens)
     messages, model, key = with_a_large_call(shape)
     fit, kept = fitted(messages, 4000, model, key, step_tokens=step_tokens)
     EVERY_SHAPE[shape][1](kept, messages)
-    assert 2 <= len(fit.dropped) <= 3 and "a/b.py" not in str(kept)
+    assert 2 <= len(fit.dropped) <= 3
+    assert "a/b.py" not in str(kept)
     fit, kept = fitted(messages, 4000, model, key, step_tokens=step_tokens, shorten_calls=True)
-    assert not fit.dropped and len(fit.shortened) == 1 and "a/b.py" in str(kept)
+    assert not fit.dropped
+    assert len(fit.shortened) == 1
+    assert "a/b.py" in str(kept)
 
 
 def test_shortened_arguments_are_json_in_every_copy():
@@ -192,11 +201,13 @@ def screenshots(size, data):
 def test_the_apis_caps_on_images_and_bytes_hold():
     small = data_url((64, 64))
     fit = fit_request({"model": "claude-sonnet-4-5", "messages": screenshots(120, small)})
-    assert fit.shortened == (*range(2, 41, 2),) and str(fit.request).count("'image'") == 100
+    assert fit.shortened == (*range(2, 41, 2),)
+    assert str(fit.request).count("'image'") == 100
     fit = fit_request(
         {"model": "claude-sonnet-4-5", "messages": screenshots(9, small + "A" * 4_000_000)}
     )
-    assert fit.shortened == (2, 4) and len(json.dumps(fit.request)) < 32_000_000
+    assert fit.shortened == (2, 4)
+    assert len(json.dumps(fit.request)) < 32_000_000
 
 
 def test_a_window_for_one_call():

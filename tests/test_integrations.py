@@ -66,4 +66,5 @@ def test_count_as_langchains_length_function(tok):
         ).split_text(SHARDS[0])
         for length in (tok.count, zoo.counter("cl100k_base"))
     )
-    assert ours == theirs and len(ours) > 10
+    assert ours == theirs
+    assert len(ours) > 10

@@ -40,7 +40,8 @@ def assert_faithful(part, whole, marks=True):
     if isinstance(whole, str) and part != whole:
         assert part.endswith("…") or not marks
         kept = part[:-1] if marks else part
-        assert whole.startswith(kept) and len(kept) in texts.grapheme_edges(whole[: len(kept) + 50])
+        assert whole.startswith(kept)
+        assert len(kept) in texts.grapheme_edges(whole[: len(kept) + 50])
     elif isinstance(whole, list):
         if marks and part and re.fullmatch(r"… \d+ more", str(part[-1])):
             assert part[-1] == f"… {len(whole) - len(part) + 1} more"
@@ -78,7 +79,9 @@ def test_always_parses_fits_and_is_faithful(name, engine, value, budget, marks, 
             tok.truncate_json(data, budget, marks=marks)
         return
     result = tok.truncate_json(data, budget, marks=marks)
-    assert size(result) <= budget and value == before and result.encode()
+    assert size(result) <= budget
+    assert value == before
+    assert result.encode()
     assert_faithful(json.loads(result), value, marks and result != "[]")
     if as_text and size(data) <= budget:
         assert result == data
@@ -126,12 +129,14 @@ def test_small_siblings_survive_and_the_budget_is_filled(tok):
             assert_faithful(parsed := json.loads(result), payload)
             assert {key: parsed[key] for key in small} == small
             fills.append(count(result) / budget)
-    assert statistics.median(fills) >= 0.99 and 0.85 <= min(fills) <= max(fills) <= 1
+    assert statistics.median(fills) >= 0.99
+    assert 0.85 <= min(fills) <= max(fills) <= 1
 
 
 def test_records_keep_their_small_fields(tok):
     records = json.loads(tok.truncate_json(payloads(0)[0][0], 1000))["data"][:-2]
-    assert len(records) >= 3 and all(record["user"]["admin"] is False for record in records)
+    assert len(records) >= 3
+    assert all(record["user"]["admin"] is False for record in records)
 
 
 def test_every_key_shows_before_any_large_value_grows(tok):
@@ -148,7 +153,8 @@ def test_small_members_of_a_wide_object_survive(tok):
 def test_what_cannot_be_cut_does_not_block_the_rest(tok):
     text = f'{{"{"k " * 2000}":1,"n":{"7" * 6000},"text":"{"word " * 999}"}}'
     result = tok.truncate_json(text, 100)
-    assert list(json.loads(result)) == ["text", "…"] and count(result) >= 95
+    assert list(json.loads(result)) == ["text", "…"]
+    assert count(result) >= 95
 
 
 def test_numbers_keep_their_digits(tok):
@@ -185,7 +191,8 @@ def nested(depth):
 @pytest.mark.parametrize("budget", [30, 700, 5000])
 def test_nesting_up_to_the_limit(tok, budget):
     for data in (nested(512), json.dumps(nested(512), indent=1)):
-        assert count(result := tok.truncate_json(data, budget)) <= budget and json.loads(result)
+        assert count(result := tok.truncate_json(data, budget)) <= budget
+        assert json.loads(result)
     assert tok.fit({"a": {"b": nested(511)}}, budget).tokens <= budget
 
 
@@ -241,7 +248,8 @@ def test_wide_records_show_their_headlines_first(tok, disguised):
     issues = [{name(key): value for key, value in issue(n).items()} for n in range(13)]
     for budget, least in [(300, 2), (1500, 13), (4000, 13)]:
         assert_faithful(result := shrunk(tok, issues, budget), issues)
-        assert len(records_in(result)) >= least and "avatar" not in str(result)
+        assert len(records_in(result)) >= least
+        assert "avatar" not in str(result)
         for kept, whole in zip(records_in(result), issues, strict=False):
             assert all(kept[name(k)] == whole[name(k)] for k in ("title", "number", "state"))
 

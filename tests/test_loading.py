@@ -116,7 +116,8 @@ def test_the_callers_tokenizer_is_not_changed():
     theirs.enable_padding(length=128)
     before = theirs.to_str()
     assert TextTokenizer(theirs).count(texts.SAMPLE) == zoo.counter("llama2")(texts.SAMPLE)
-    assert theirs.to_str() == before and not theirs.encode_special_tokens
+    assert theirs.to_str() == before
+    assert not theirs.encode_special_tokens
 
 
 @pytest.mark.parametrize(
@@ -143,7 +144,8 @@ def test_a_corrupt_file_is_named_and_not_cached(saved, content):
     saved.write_bytes(content)
     with pytest.raises(TokenizerLoadError, match=r"is not a valid tokenizer\.json") as caught:
         get_tokenizer(saved)
-    assert caught.value.__cause__ and str(saved) in str(caught.value)
+    assert caught.value.__cause__
+    assert str(saved) in str(caught.value)
     saved.write_bytes(good)
     assert get_tokenizer(saved).count("the") == 1
 
@@ -175,7 +177,8 @@ def test_an_unreachable_hub_and_a_missing_extra(python):
     """
     assert python(program.format(""), HF_HUB_OFFLINE="1").startswith("False True Cannot download")
     missing = python(program.format("sys.modules['transformers'] = None"))
-    assert missing.startswith("False True") and 'pip install ".[hf]"' in missing
+    assert missing.startswith("False True")
+    assert 'pip install ".[hf]"' in missing
 
 
 def test_openai_encodings_load_with_no_network_and_no_cache(python, tmp_path):
@@ -220,7 +223,8 @@ def test_every_public_name_exists_and_errors_pickle():
     assert all(hasattr(tokenbudget, name) for name in tokenbudget.__all__)
     error = pickle.loads(pickle.dumps(BudgetError(5, 3)))
     assert (error.needed, error.available) == (5, 3)
-    assert isinstance(error, TokenBudgetError) and isinstance(error, ValueError)
+    assert isinstance(error, TokenBudgetError)
+    assert isinstance(error, ValueError)
 
 
 @pytest.mark.parametrize(
@@ -280,7 +284,8 @@ def test_none_is_the_empty_text(tok):
         [],
         [],
     )
-    assert tok.fits(None, 0) and not tok.fits(None, -1)
+    assert tok.fits(None, 0)
+    assert not tok.fits(None, -1)
 
 
 def test_max_run_chars_is_exactly_the_longest_run():

@@ -74,7 +74,8 @@ def test_a_count_is_exact_only_where_it_is_the_servers(url, smol, case):
     request = request | {"model": "gpt-4o", "max_tokens": 1}
     real = openai.OpenAI(base_url=f"{url}/v1", api_key="-").chat.completions.create(**request)
     size = count_request(request, tokenizer=smol)
-    assert size.exact == is_exact and (size.tokens == real.usage.prompt_tokens or not is_exact)
+    assert size.exact == is_exact
+    assert size.tokens == real.usage.prompt_tokens or not is_exact
 
 
 def test_an_assigned_window_and_a_template_outrank_the_models_name(url, smol):
@@ -82,7 +83,8 @@ def test_an_assigned_window_and_a_template_outrank_the_models_name(url, smol):
     messages = [say(("user", "assistant")[n % 2], noise("{} {} ", 9, n)) for n in range(99)]
     fit = fit_request({"model": "gpt-4o", "max_tokens": 1, "messages": messages}, tokenizer=smol)
     real = openai.OpenAI(base_url=f"{url}/v1", api_key="-").chat.completions.create(**fit.request)
-    assert fit.max_input_tokens == 992 and 890 < fit.size.tokens == real.usage.prompt_tokens
+    assert fit.max_input_tokens == 992
+    assert 890 < fit.size.tokens == real.usage.prompt_tokens
 
 
 class Wire:
@@ -132,7 +134,9 @@ def test_a_hundred_turns_never_overflow(url, smol, model, max_tokens, sdk, is_as
             history.append(say("assistant", "I see."))
 
     asyncio.run(talk())
-    assert len(wire.sent) == 100 and 1 <= wire.refusals <= 2 and len(history) == 200
+    assert len(wire.sent) == 100
+    assert 1 <= wire.refusals <= 2
+    assert len(history) == 200
     trimmed = [body for n, body in enumerate(wire.sent) if len(body["messages"]) < 2 * n + 1]
     room = llama.WINDOW - trimmed[-1]["max_tokens"]
     assert mean(smol.count_messages(body["messages"]) for body in trimmed) >= 0.7 * room

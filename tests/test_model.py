@@ -42,7 +42,8 @@ def test_real_models(cli):
     assert report["parameters"] == {"BF16": 134515008}
     assert report["tokens_in_memory"] == (24 * 10**9 - 2 * 134515008) // 23040
     shown = cli("model", zoo.ROBERTA, "--memory", "1GiB").out
-    assert "512 tokens" in shown and "an encoder keeps no KV cache" in shown
+    assert "512 tokens" in shown
+    assert "an encoder keeps no KV cache" in shown
     assert inspect_model(zoo.GPT2).kv_bytes_per_token == 2 * 12 * 768 * 4
     assert "encoder-decoder" in inspect_model(zoo.T5).reasons["kv_bytes_per_token"]
 
@@ -56,10 +57,8 @@ def test_folders_indexes_and_single_files(folder):
     assert (info.tokens_in_memory(10**6 + 8 + 2559), info.tokens_in_memory(5)) == (9, 0)
     (folder / "config.json").unlink()
     alone = inspect_model(folder / "two.safetensors")
-    assert (
-        alone.parameters == {"I64": 1}
-        and alone.context_window is alone.tokens_in_memory(10**9) is None
-    )
+    assert alone.parameters == {"I64": 1}
+    assert alone.context_window is alone.tokens_in_memory(10**9) is None
     assert alone.reasons["context_window"] == "there is no config.json"
 
 
@@ -83,7 +82,8 @@ def test_the_cache_is_derived_or_explained(folder, change, expected):
     if isinstance(expected, int):
         assert info.kv_bytes_per_token == expected
     else:
-        assert info.kv_bytes_per_token is None and expected in info.reasons["kv_bytes_per_token"]
+        assert info.kv_bytes_per_token is None
+        assert expected in info.reasons["kv_bytes_per_token"]
 
 
 def header(data):
@@ -118,7 +118,8 @@ def test_damage_is_named(folder, name, data, cause):
 def test_only_headers_come_over_the_network(cli):
     with hub_stand_in.serving(SHARDED) as hub:
         report = json.loads(cli("model", "acme/thing", "--json", **hub.environment).out)
-        assert report["parameters"] == {"F16": 500_000, "I64": 1} and hub.bytes_sent < 1000
+        assert report["parameters"] == {"F16": 500_000, "I64": 1}
+        assert hub.bytes_sent < 1000
         assert (
             "no such revision"
             in cli("model", "acme/thing", "--revision", "v9", status=2, **hub.environment).err
@@ -147,7 +148,9 @@ def test_an_embedders_window_is_what_it_reads():
 
 def test_a_hosted_models_limits_need_no_network(cli):
     shown = cli("model", "claude-sonnet-4-5", HF_HUB_OFFLINE="1").out
-    assert "200,000 tokens" in shown and "64,000 tokens" in shown and "an estimate" in shown
+    assert "200,000 tokens" in shown
+    assert "64,000 tokens" in shown
+    assert "an estimate" in shown
     report = json.loads(cli("model", "azure/gpt-5", "--json", HF_HUB_OFFLINE="1").out)
     assert (report["context_window"], report["max_input_tokens"]) == (400_000, 272_000)
     assert "needs weights" in cli("model", "gpt-4o", "--memory", "1GB", status=2).err

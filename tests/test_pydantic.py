@@ -54,7 +54,8 @@ def test_a_cut_model_holds_nothing_that_its_dump_hides(tok, size):
     for budget in range(30, 1500, 70):
         for data in (out(size), [out(size)], Wallet(out(size).cards)):
             text = tok.truncate_json(data, budget)
-            assert json.loads(text) and not any(w in text for w in ("hunter", "4111", "full_name"))
+            assert json.loads(text)
+            assert not any(w in text for w in ("hunter", "4111", "full_name"))
 
 
 def test_a_shortened_tool_result_hides_the_same():
@@ -66,7 +67,9 @@ def test_a_shortened_tool_result_hides_the_same():
     ]
     fit = fit_request({"model": "gpt-4o", "messages": messages}, 300)
     sent = fit.request["messages"][-1].parts[0].model_response_str()
-    assert "**** 1234" in sent and "hunter" not in sent and "4111" not in sent
+    assert "**** 1234" in sent
+    assert "hunter" not in sent
+    assert "4111" not in sent
 
 
 def test_fit_keeps_every_attribute(tok):

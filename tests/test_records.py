@@ -98,10 +98,12 @@ def test_a_path_shrinks_documents_together_and_then_the_list_loses_items(tok):
 
     for budget, size in [(1000, 10), (700, 10), (400, 5), (100, 1)]:
         result = fit(budget)
-        assert type(result.value) is Question and result.text is None
+        assert type(result.value) is Question
+        assert result.text is None
         assert budget - 2 <= result.tokens == tok.count_messages(result.messages) <= budget
         sizes = [count(doc.page_content.removesuffix("…")) for doc in result.value.docs]
-        assert len(sizes) == size and 60 <= min(sizes) >= max(sizes) - 2
+        assert len(sizes) == size
+        assert 60 <= min(sizes) >= max(sizes) - 2
         assert [doc.metadata for doc in result.value.docs] == [d.metadata for d in docs[:size]]
 
 
@@ -115,7 +117,9 @@ def test_types_are_kept(tok, render):
         for obj in ({"a": [record]}, {"a": record}, {"a": {"b": record}}):
             kept = tok.truncate_object(obj, 150, render=render)["a"]
             kept = kept[0] if isinstance(kept, list) else kept["b"] if type(kept) is dict else kept
-            assert type(kept) is type(record) and kept.text.endswith("…") and record.text == long
+            assert type(kept) is type(record)
+            assert kept.text.endswith("…")
+            assert record.text == long
             assert getattr(kept, "more", plain) == plain
     assert type(tok.truncate_object(types.MappingProxyType({"a": long}), 9)) is dict
     assert tok.truncate_object(Pair(long, 1), 7) == Pair(FERRY.strip(), 1)
@@ -179,7 +183,8 @@ def test_which_rule_applies(tok):
     }
     value = tok.truncate_object(obj, 999, rules=rules)
     assert [count(item["t"]) for item in value["a"]] == [4, 4, 2]
-    assert [count(item["u.v"]) for item in value["a"]] == [3, 9, 9] and count(value["*"]["7"]) == 5
+    assert [count(item["u.v"]) for item in value["a"]] == [3, 9, 9]
+    assert count(value["*"]["7"]) == 5
     for bad in ({"rules": {"b.t": Rule()}}, {"truncate_order": ["b.*"]}, {"rules": {"a": 3}}):
         with pytest.raises(ValueError, match=r"'b\.|rules\['a'\]"):
             tok.fit(obj, 9, **bad)
@@ -188,7 +193,8 @@ def test_which_rule_applies(tok):
 def test_pins_inside_a_list(tok):
     docs = [{"title": words(9), "text": words(50)} for _ in range(3)]
     kept = tok.truncate_object({"d": docs}, 40, rules={"d.*.title": Rule(pinned=True)})["d"]
-    assert kept[0]["title"] == words(9) and kept[0]["text"].endswith("…")
+    assert kept[0]["title"] == words(9)
+    assert kept[0]["text"].endswith("…")
     assert tok.truncate_object({"d": docs}, 67, rules={"d.2": Rule(pinned=True)})["d"] == docs[2:]
 
 
@@ -223,7 +229,8 @@ def test_the_cost_of_nesting_does_not_multiply():
     x = {"text": FERRY * 9}
     for _ in range(400):
         x = {"inner": x, "text": FERRY * 9}
-    assert tok.fit({"x": x}, 4000, render=str).tokens > 3900 and recorder.chars < 50_000_000
+    assert tok.fit({"x": x}, 4000, render=str).tokens > 3900
+    assert recorder.chars < 50_000_000
 
 
 @dataclasses.dataclass
@@ -238,7 +245,8 @@ def test_a_link_to_a_parent_that_is_never_shown(tok):
     root.children = [Section(FERRY * 20, root) for _ in range(50)]
     for obj, shown in [({"x": root}, lambda x: x.children), ({"x": root.children[:]}, list)]:
         fit = tok.fit(obj, 200, render=lambda f, s=shown: "".join(c.text for c in s(f["x"])))
-        assert fit.tokens >= 198 and shown(fit.value["x"])[0].text == FERRY * 20
+        assert fit.tokens >= 198
+        assert shown(fit.value["x"])[0].text == FERRY * 20
         assert all(child.parent is root for child in shown(fit.value["x"]))
 
 
@@ -344,7 +352,8 @@ def test_random_records_keep_their_shape_and_fill_the_budget(
             has_floors or count(render({"docs": [], "more": [], "best": best, "log": ""})) > budget
         )
         return
-    assert obj == before and fit.tokens == count(fit.text) == count(render(fit.value)) <= budget
+    assert obj == before
+    assert fit.tokens == count(fit.text) == count(render(fit.value)) <= budget
     assert budget - fit.tokens < max(8, budget * 0.02)
     for key in ("docs", "more"):
         for doc in fit.value[key]:
@@ -394,13 +403,15 @@ def test_a_lists_floor_outranks_the_tier_of_its_texts(tok):
     assert sum(count(doc["text"]) for doc in kept["docs"]) >= 70
     obj["docs"] = {"text": words(100)}
     kept = tok.truncate_object(obj, 200, ["docs.text", "log"], rules={"docs": Rule(min_tokens=80)})
-    assert 75 <= count(kept["docs"]["text"]) <= 80 and count(kept["log"]) > 110
+    assert 75 <= count(kept["docs"]["text"]) <= 80
+    assert count(kept["log"]) > 110
 
 
 def test_an_item_that_holds_a_pin_grows_before_the_others(tok):
     docs = [{"id": n, "text": words(100)} for n in range(5)]
     kept = tok.truncate_object({"d": docs}, 150, rules={"d.4.id": Rule(pinned=True)})["d"]
-    assert [doc["id"] for doc in kept] == [0, 4] and kept[1] == docs[4]
+    assert [doc["id"] for doc in kept] == [0, 4]
+    assert kept[1] == docs[4]
 
 
 def test_an_item_that_lost_all_its_own_items_goes(tok):
@@ -431,7 +442,8 @@ def test_of_overlapping_paths_the_most_exact_applies(tok):
 def test_only_a_record_keeps_an_identifier_whole(tok):
     digest = "9f86d081884c7d659a2feaa0c55ad015"
     kept = tok.truncate_object({"id": digest, "q": "a b c"}, tok.count(digest), ["id"])
-    assert kept["q"] == "a b c" and digest.startswith(kept["id"])
+    assert kept["q"] == "a b c"
+    assert digest.startswith(kept["id"])
 
 
 def test_a_short_list_inside_an_item_keeps_its_length(tok):
@@ -444,4 +456,5 @@ def test_a_short_list_inside_an_item_keeps_its_length(tok):
 def test_a_large_mapping_loses_members_even_under_a_template(tok):
     pages = {f"page {n}": "It calls at Mull. " * 20 for n in range(65)}
     kept = tok.truncate_object({"pages": pages}, 600, render=str)["pages"]
-    assert 3 < len(kept) < 65 and all(tok.count(text) >= 5 for text in kept.values())
+    assert 3 < len(kept) < 65
+    assert all(tok.count(text) >= 5 for text in kept.values())

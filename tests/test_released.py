@@ -63,7 +63,9 @@ def test_tokenizers_stored_by_object(release, stored):
 )
 def test_records(stored, record):
     opened = stored(type(record).__name__)
-    assert type(opened) is type(record) and opened == record and repr(opened) == repr(record)
+    assert type(opened) is type(record)
+    assert opened == record
+    assert repr(opened) == repr(record)
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in V1.glob("*Error.pickle")))
@@ -73,7 +75,8 @@ def test_errors(stored, name):
         "SchemaError": "schema is invalid or unsupported at #/a: why.",
     }
     for error in (stored(name), pickle.loads(pickle.dumps(stored(name)))):
-        assert type(error).__name__ == name and str(error) == messages.get(name, "why")
+        assert type(error).__name__ == name
+        assert str(error) == messages.get(name, "why")
         assert isinstance(error, tb.TokenBudgetError)
 
 
@@ -91,10 +94,8 @@ def test_a_leaderboard(release, tmp_path):
         list(csv.reader(Path(board).read_text().splitlines()))
         for board in (release / "board.csv", path)
     )
-    assert (
-        sorted(row[: len(old[0])] for row in new if row[0] != "gpt-4o") == sorted(old)
-        and len(new) == len(old) + 1
-    )
+    assert sorted(row[: len(old[0])] for row in new if row[0] != "gpt-4o") == sorted(old)
+    assert len(new) == len(old) + 1
 
 
 def test_a_train_cache_and_its_vocabulary(release, stored, tmp_path):
@@ -112,7 +113,8 @@ def test_a_train_cache_and_its_vocabulary(release, stored, tmp_path):
 
 def test_a_new_pickle_names_one_function_and_its_version():
     data = pickle.dumps(tb.get_tokenizer("gpt-4o"))
-    assert data.count(b"tokenbudget") == 1 and b"tokenbudget." not in data
+    assert data.count(b"tokenbudget") == 1
+    assert b"tokenbudget." not in data
     restore, (version, state) = tb.get_tokenizer("gpt-4o").__reduce__()
     with pytest.raises(tb.TokenizerLoadError, match="newer tokenbudget"):
         restore(version + 1, state)
@@ -153,7 +155,8 @@ def test_a_cache_is_resumed_by_its_own_division(release, lost_chunks, tmp_path, 
         path.unlink()
     output = tmp_path / "tokenizer.json"
     report = train([release / "guide.txt"], output, cache_dir=cache, **make.GUIDE_TRAINING)
-    assert report.resumed_chunks == report.chunks - lost_chunks and "damaged" not in caplog.text
+    assert report.resumed_chunks == report.chunks - lost_chunks
+    assert "damaged" not in caplog.text
     assert model_in(output) == model_in(release / "guide.json")
 
 

@@ -80,4 +80,5 @@ def test_texts_with_the_same_bytes_are_told_apart(model):
         count_request({"model": model, "messages": [{"role": "user", "content": text}]}).tokens
         for text in (narrow, wide, wide + " ")
     ]
-    assert sizes[0] + 100 < sizes[1] and abs(sizes[1] - sizes[2]) <= 2
+    assert sizes[0] + 100 < sizes[1]
+    assert abs(sizes[1] - sizes[2]) <= 2

@@ -63,7 +63,8 @@ def tokens(model, messages=HELLO, **request):
 @pytest.mark.parametrize("model", MODELS)
 def test_a_tool_costs_the_same_in_every_form(model):
     costs = [tokens(model, tools=[tool]) - tokens(model) for tool in TOOL_FORMS]
-    assert min(costs) > 300 and max(costs) - min(costs) <= max(costs) // 20
+    assert min(costs) > 300
+    assert max(costs) - min(costs) <= max(costs) // 20
     assert get_tokenizer(model).count_messages(HELLO, tools=TOOL_FORMS[:1]) == costs[0] + tokens(
         model
     )
@@ -96,7 +97,9 @@ def test_only_plain_recorded_requests_are_exact():
     image = [
         say("user", [{"type": "image_url", "image_url": {"url": "https://example.com/a.png"}}])
     ]
-    assert caveats() == () and caveats(tools=[TOOL]) and caveats(model="claude-opus-5")
+    assert caveats() == ()
+    assert caveats(tools=[TOOL])
+    assert caveats(model="claude-opus-5")
     assert "not in the request" in str(caveats(messages=image))
     assert "hosted" in str(caveats(tools=[{"type": "web_search"}]))
     assert "its JSON" in str(caveats(tools=[{"name": "odd", "fields": words(99)}]))
@@ -241,7 +244,8 @@ def test_a_template_gets_its_options_and_text_where_it_needs_text():
     tok, options = TextTokenizer(pretrained), {"chat_template_kwargs": {"enable_thinking": False}}
     for extra in (options, {"extra_body": options}):
         size = count_request({"model": "mine", "messages": HELLO} | extra, tokenizer=tok)
-        assert size.exact and size.tokens == templated(pretrained, HELLO, enable_thinking=False)
+        assert size.exact
+        assert size.tokens == templated(pretrained, HELLO, enable_thinking=False)
     assert tok.count_messages(exchange()) == templated(pretrained, exchange(content=""))
 
 
@@ -255,8 +259,10 @@ def test_counts_are_remembered_without_the_text_and_are_never_stale():
     tok, recorder = zoo.recorded("o200k_base")
     messages = [say("user", [{"type": "text", "text": words(500)}])]
     first, chars = tok.count_messages(messages), recorder.chars
-    assert tok.count_messages(messages) == first and recorder.chars == chars
-    assert len(tok.truncate_messages(messages, 50)) == 1 and tok.count_messages(messages) == first
+    assert tok.count_messages(messages) == first
+    assert recorder.chars == chars
+    assert len(tok.truncate_messages(messages, 50)) == 1
+    assert tok.count_messages(messages) == first
     messages[0]["content"][0]["text"] = words(500, "antidisestablishment")
     assert tok.count_messages(messages) > first
     memory = tok._chat._texts

@@ -46,7 +46,8 @@ def use(result):
 def fitted(messages, budget, model="gpt-4o", key="messages", **options):
     request = {"model": model, key: messages}
     fit = fit_request(request, budget, **options)
-    assert fit.size == count_request(fit.request) and fit.size.tokens <= budget
+    assert fit.size == count_request(fit.request)
+    assert fit.size.tokens <= budget
     return fit, fit.request[key]
 
 
@@ -78,7 +79,9 @@ def test_every_option_leaves_a_valid_request(shape, conversation, share, options
         fit, kept = fitted(messages, error.needed, model, key, **options)
     check(kept, messages)
     indexes = [index for index in range(len(messages)) if index not in fit.dropped]
-    assert messages == before and {*pins} <= {*indexes} and indexes[-1] == len(messages) - 1
+    assert messages == before
+    assert {*pins} <= {*indexes}
+    assert indexes[-1] == len(messages) - 1
     for index, message in zip(indexes, kept, strict=True):
         assert (message is messages[index]) != (index in fit.shortened)
         assert type(message) is type(messages[index])
@@ -117,16 +120,17 @@ def test_the_task_and_its_steps_outlive_a_follow_up():
         say("user", "continue"),
     ]
     _, kept = fitted(messages, 100_000)
-    assert (
-        kept[:2] == OPENING and kept[2:] == messages[-len(kept) + 2 :] and len(kept) == 4 + 2 * 98
-    )
+    assert kept[:2] == OPENING
+    assert kept[2:] == messages[-len(kept) + 2 :]
+    assert len(kept) == 4 + 2 * 98
 
 
 def test_one_large_result_is_shortened_before_anything_goes():
     fit, _ = fitted(
         [*OPENING, *steps(30, "ok"), *step(30, words(112_000)), *step(31, "ok")], 100_000
     )
-    assert (fit.dropped, fit.shortened) == ((), (63,)) and fit.size.tokens > 99_990
+    assert (fit.dropped, fit.shortened) == ((), (63,))
+    assert fit.size.tokens > 99_990
     talk = [
         say("user", "Deploy to port 81"),
         *step(0, LOG),
@@ -135,12 +139,14 @@ def test_one_large_result_is_shortened_before_anything_goes():
     ]
     fit, kept = fitted(talk, 4000)
     assert (fit.dropped, fit.shortened) == ((), (2,))
-    assert kept[2]["content"].startswith("line 0:") and kept[2]["content"].endswith("disk full")
+    assert kept[2]["content"].startswith("line 0:")
+    assert kept[2]["content"].endswith("disk full")
 
 
 def test_the_latest_result_stays_whole_if_it_can():
     fit, _ = fitted([*OPENING, *steps(9, words(100)), *step(9, words(700))], 1000)
-    assert fit.dropped and 21 not in fit.shortened
+    assert fit.dropped
+    assert 21 not in fit.shortened
 
 
 def test_summaries_and_added_tools_stay():
@@ -148,10 +154,15 @@ def test_summaries_and_added_tools_stay():
     old, new = ({"type": "compaction", "encrypted_content": c} for c in ("a" * 1300, "b" * 1000))
     tools = {"type": "additional_tools", "role": "developer", "tools": []}
     _, kept = fitted([turns[0], old, turns[1], tools, new, *turns], 300, "gpt-5", "input")
-    assert old not in kept and new in kept and tools in kept and kept[-1] is turns[-1]
+    assert old not in kept
+    assert new in kept
+    assert tools in kept
+    assert kept[-1] is turns[-1]
     summary = say("assistant", [{"type": "compaction", "content": "We chose port 81."}])
     _, kept = fitted([say("user", words(9000)), summary, *turns], 300, "claude-sonnet-4-6")
-    assert kept[0]["role"] == "user" and kept[1] is summary and len(kept) > 6
+    assert kept[0]["role"] == "user"
+    assert kept[1] is summary
+    assert len(kept) > 6
 
 
 def test_reminders_do_not_crowd_out_the_steps():
@@ -161,7 +172,8 @@ def test_reminders_do_not_crowd_out_the_steps():
         for m in (*step(n, words(100)), say("system", f"Note {n}" + words(30)))
     ]
     fit, kept = fitted([*OPENING, *run], 8000)
-    assert kept[-135:] == run[-135:] and not fit.shortened
+    assert kept[-135:] == run[-135:]
+    assert not fit.shortened
     assert sum(message["role"] == "system" for message in kept) < 75
 
 
@@ -213,17 +225,17 @@ RESULTS = {
 @pytest.mark.parametrize("kind", RESULTS)
 def test_every_kind_of_result_keeps_both_its_ends(kind):
     fit, kept = fitted([OPENING[1], *RESULTS[kind]], 500)
-    assert "line 0:" in str(kept) and "disk full" in str(kept) and fit.size.tokens > 490
+    assert "line 0:" in str(kept)
+    assert "disk full" in str(kept)
+    assert fit.size.tokens > 490
 
 
 def test_a_json_result_still_parses_and_its_strings_keep_both_ends():
     _, kept = fitted([OPENING[1], *step(0, json.dumps({"loss": math.nan, "log": LOG}))], 80)
     result = json.loads(kept[-1]["content"])
-    assert (
-        math.isnan(result["loss"])
-        and result["log"].startswith("line 0")
-        and result["log"].endswith("full")
-    )
+    assert math.isnan(result["loss"])
+    assert result["log"].startswith("line 0")
+    assert result["log"].endswith("full")
 
 
 def test_anthropic_never_gets_a_system_message_or_a_server_result_first():
@@ -234,7 +246,8 @@ def test_anthropic_never_gets_a_system_message_or_a_server_result_first():
         say("user", "Why?"),
     ]
     fit, _ = fitted(messages, 500, "claude-opus-4-8")
-    assert (fit.dropped, fit.shortened) == ((), (0,)) and fit.size.tokens > 490
+    assert (fit.dropped, fit.shortened) == ((), (0,))
+    assert fit.size.tokens > 490
     search = {
         "type": "server_tool_use",
         "id": "s",
@@ -258,9 +271,11 @@ def test_a_huge_old_message_costs_little(name, old):
     kept = tok.truncate_messages(
         [say("user", old), say("assistant", "Ok."), say("user", "Why?")], 1000
     )
-    assert recorder.chars < 200_000 and len(kept) == (3 if " " in old else 1)
+    assert recorder.chars < 200_000
+    assert len(kept) == (3 if " " in old else 1)
     kept = tok.truncate_messages([OPENING[1], *step(0, old), *step(1, "ok")], 1000)
-    assert recorder.chars < 1_000_000 and len(kept) == 5
+    assert recorder.chars < 1_000_000
+    assert len(kept) == 5
 
 
 def test_results_are_capped_and_cleared_oldest_first():
@@ -268,10 +283,12 @@ def test_results_are_capped_and_cleared_oldest_first():
     _, kept = fitted(messages, 9999, max_result_tokens=50, pin=[3])
     assert [get_tokenizer("gpt-4o").count(m["content"]) for m in kept[3::2]] == [200] + [50] * 9
     fit, kept = fitted(messages, 1700, keep_results=2)
-    assert (fit.dropped, fit.shortened) == ((), (3, 5, 7)) and "cleared" in kept[3]["content"]
+    assert (fit.dropped, fit.shortened) == ((), (3, 5, 7))
+    assert "cleared" in kept[3]["content"]
     assert fitted(messages, 9999, keep_results=2)[1] == messages
     fit, kept = fitted(messages, 520, keep_results=2, pin=lambda message: message is messages[1])
-    assert fit.dropped and kept[-4:] == messages[-4:]
+    assert fit.dropped
+    assert kept[-4:] == messages[-4:]
 
 
 @pytest.mark.parametrize("keep_results", [None, 3])
@@ -318,12 +335,15 @@ def test_the_default_budget():
 
 def test_text_in_place_of_a_list_stays_text_and_other_keys_pass():
     fit = fit_request({"model": "gpt-5", "input": LOG, "stream": True}, 99)
-    assert fit.request["input"].endswith("full") and fit.request["stream"] and fit.shortened == (0,)
+    assert fit.request["input"].endswith("full")
+    assert fit.request["stream"]
+    assert fit.shortened == (0,)
     for contents in (LOG, [LOG, {"text": "Why?"}], [{"role": "model", "parts": ["Hi"]}, LOG]):
         kept = fit_request({"model": "gemini-2.5-pro", "contents": contents}, 99).request[
             "contents"
         ]
-        assert type(kept) is type(contents) and "disk full" in str(kept)
+        assert type(kept) is type(contents)
+        assert "disk full" in str(kept)
 
 
 def test_mistakes_are_named():

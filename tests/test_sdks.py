@@ -352,7 +352,8 @@ def test_the_filter_takes_a_stored_conversation_off_the_event_loop():
     async def filtered():
         return await budget(data)
 
-    assert asyncio.run(filtered()).input == [*HI, output] and threads != [threading.main_thread()]
+    assert asyncio.run(filtered()).input == [*HI, output]
+    assert threads != [threading.main_thread()]
 
 
 @pytest.mark.parametrize("is_wrapped", [False, True])

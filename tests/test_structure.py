@@ -162,7 +162,8 @@ def test_a_chunk_knows_the_headings_above_it(tok, saved):
 
 def test_a_chunk_with_headings_is_still_a_four_tuple(tok):
     chunk = next(tok.chunk("# A", 9, format="markdown"))
-    assert chunk == ("# A", 0, 3, 2) == Chunk("# A", 0, 3, 2) and len(chunk._fields) == 4
+    assert chunk == ("# A", 0, 3, 2) == Chunk("# A", 0, 3, 2)
+    assert len(chunk._fields) == 4
     copies = [pickle.loads(pickle.dumps(chunk, protocol)) for protocol in range(6)]
     copies += [copy.deepcopy(chunk), chunk._replace(text="#")]
     copies += tok.truncate_object({"chunks": [chunk]}, 99)["chunks"]
@@ -172,7 +173,8 @@ def test_a_chunk_with_headings_is_still_a_four_tuple(tok):
 def test_an_overlap_never_opens_inside_a_fence(tok):
     text = "Run this now.\n\n```\none two\nthree four\nfive six\n```\n\n" * 9
     chunks = list(tok.chunk(text, 36, overlap=8, format="markdown"))
-    assert len(chunks) > 3 and all(chunk.text.count("```") % 2 == 0 for chunk in chunks)
+    assert len(chunks) > 3
+    assert all(chunk.text.count("```") % 2 == 0 for chunk in chunks)
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -215,7 +217,8 @@ TIMETABLE = "# Guide\n\n## Times\n\n" + TIMES + "".join(f"| F{n} | 6:{n} |\n" fo
 
 def test_every_chunk_of_a_table_has_its_header_and_headings(tok):
     chunks = [*tok.chunk(TIMETABLE + "\n## Fares\n\nFree.", 60, format="markdown", context=True)]
-    assert chunks[0].context == "" and len(chunks[0]) == 4
+    assert chunks[0].context == ""
+    assert len(chunks[0]) == 4
     contexts = {chunk.context for chunk in chunks if chunk.text.startswith("| F")}
     assert contexts == {"# Guide\n## Times\n" + TIMES}
     small = [*tok.chunk(TIMETABLE, 28, format="markdown", context=True)]
@@ -229,5 +232,6 @@ def test_the_limit_covers_the_context(name, limit, overlap):
     text, count, tok = GUIDE + TIMETABLE[:400] + GUIDE, zoo.counter(name), zoo.subject(name)
     chunks = [*tok.chunk(text, limit, overlap=overlap, format="markdown", context=True)]
     assert all(c.tokens == count(c.context + c.text) <= limit for c in chunks)
-    assert all(c.text == text[c.start : c.end] for c in chunks) and chunks[-1].end == len(text)
+    assert all(c.text == text[c.start : c.end] for c in chunks)
+    assert chunks[-1].end == len(text)
     assert all(later.start <= chunk.end for chunk, later in pairwise(chunks))

@@ -43,8 +43,10 @@ def test_a_huge_json_result_is_parsed_only_if_it_must_stay():
     _, kept = fitted([OPENING[1], *step(0, huge), *step(1, "ok")], 200)
     assert "characters of JSON were cut" in kept[2]["content"]
     ends = json.loads(kept[2]["content"])
-    assert huge.startswith(ends["start"]) and "failed" in ends["start"]
-    assert huge.endswith(ends["end"]) and "a row of text" in ends["end"]
+    assert huge.startswith(ends["start"])
+    assert "failed" in ends["start"]
+    assert huge.endswith(ends["end"])
+    assert "a row of text" in ends["end"]
 
 
 def test_a_result_may_answer_a_call_that_the_provider_holds():
@@ -117,7 +119,8 @@ def test_words_beside_a_result_are_the_users_latest():
     messages = [say("user", "Fix it."), *exchange(0, {"type": "text", "text": "Use tabs."})]
     messages += [message for n in range(1, 9) for message in exchange(n)]
     kept = kept_indexes(messages, 700, "claude-sonnet-4-6")
-    assert kept[:3] == [0, 1, 2] and 3 not in kept
+    assert kept[:3] == [0, 1, 2]
+    assert 3 not in kept
 
 
 def test_keep_results_spares_exactly_that_many():

@@ -195,8 +195,10 @@ def test_split_gives_uncovered_text_to_the_next_piece_or_the_last():
 def test_token_collection_is_a_sequence(tok):
     pieces = tok.split_and_slice("Hello, world!")
     assert (pieces[0], pieces[-1], pieces[::-2]) == ("Hello", "!", ["!", ","])
-    assert pieces.slice(-2) == [" world", "!"] and pieces.slice(-99, 1) == ["Hello"]
-    assert pieces.slice(9) == [] and pieces.index(",") == 1
+    assert pieces.slice(-2) == [" world", "!"]
+    assert pieces.slice(-99, 1) == ["Hello"]
+    assert pieces.slice(9) == []
+    assert pieces.index(",") == 1
     with pytest.raises(IndexError):
         pieces[4]
 

@@ -91,7 +91,8 @@ def test_the_three_tabs(page, tok):
     with page.expect_download() as download:
         page.get_by_text("Download CSV").click()
     lines = Path(download.value.path()).read_text().splitlines()
-    assert len(lines) == 3 and lines[2].startswith(f"gpt-4,{tokens},")
+    assert len(lines) == 3
+    assert lines[2].startswith(f"gpt-4,{tokens},")
     assert page.evaluate("window.hacked") is None
     assert page.outside == []
 
@@ -149,8 +150,10 @@ def test_the_text_around_any_cut_is_drawn(name, budget):
     kept = get_tokenizer(name).truncate(text, budget)
     drawn = views.analysis(text, name, budget).partition('<div class="tokens">')[2]
     before, after = (re.sub("<.*?>", "", side) for side in drawn.split('<b class="cut">cut</b>'))
-    assert kept.endswith(before) and text[len(kept) :].startswith(after)
-    assert len(before) >= min(len(kept), 300) and len(after) >= 300
+    assert kept.endswith(before)
+    assert text[len(kept) :].startswith(after)
+    assert len(before) >= min(len(kept), 300)
+    assert len(after) >= 300
 
 
 @pytest.mark.parametrize(
@@ -215,7 +218,8 @@ def test_lossy_means_that_text_is_dropped():
         return [row.tokenizer for row in compare(text, [zoo.BERT, zoo.XLMR, "gpt-4"]) if row.lossy]
 
     assert sorted(lossy(YAML)) == [zoo.XLMR, zoo.BERT]
-    assert lossy("One line with a ﬁne café.\n") == [] and zoo.BERT in lossy("a\u200bb")
+    assert lossy("One line with a ﬁne café.\n") == []
+    assert zoo.BERT in lossy("a\u200bb")
 
 
 def test_the_hubs_refusals_and_failures_are_named(python):
@@ -227,7 +231,9 @@ def test_the_hubs_refusals_and_failures_are_named(python):
     with hub_stand_in.serving({}) as hub:
         hub.failing = True
         missing, gated, failing = python(program, **hub.environment).splitlines()
-    assert "No model" in missing and "gated" in gated and "error 500" in failing
+    assert "No model" in missing
+    assert "gated" in gated
+    assert "error 500" in failing
 
 
 def test_a_busy_port_names_the_flag(cli):

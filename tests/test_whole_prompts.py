@@ -37,7 +37,8 @@ def test_a_history_is_valid_at_every_budget(shape, conversation, budget):
         {"history": history, "q": "Why?"}, budget, [..., "q"], rules=rules
     )
     kept = fit.value["history"]
-    assert fit.tokens <= budget and fit.fields["history"].dropped_items == len(history) - len(kept)
+    assert fit.tokens <= budget
+    assert fit.fields["history"].dropped_items == len(history) - len(kept)
     if kept:
         check(kept, history)
     assert kept == history or count_request({"model": model, key: history}).tokens > budget - 20
@@ -63,14 +64,17 @@ def test_a_query_or_a_score_keeps_the_answer_in_its_place(tok, wrap):
     for rule in (Rule(query="When is the ferry to Zanzibar?"), Rule(score=score)):
         fit = tok.fit({"docs": docs, "q": words(50)}, 400, rules={"docs": rule}, render=str)
         *first, last = fit.value["docs"]
-        assert last == docs[149] and first[:3] == docs[:3] and fit.tokens > 370
+        assert last == docs[149]
+        assert first[:3] == docs[:3]
+        assert fit.tokens > 370
     assert calls == [docs]
 
 
 def test_the_last_item_chosen_is_condensed_by_the_query(tok):
     docs = [words(300), " ".join(PASSAGES)]
     [kept] = tok.truncate_object({"d": docs}, 99, rules={"d": Rule(query="zanzibar")})["d"]
-    assert PASSAGES[149] in kept and "[…]" in kept
+    assert PASSAGES[149] in kept
+    assert "[…]" in kept
 
 
 @pytest.mark.parametrize("wrap", [str, lambda log: {"id": 1, "out": log}, lambda log: [log]])
@@ -81,7 +85,9 @@ def test_a_log_keeps_its_failure_and_is_ranked_once(tok, wrap, monkeypatch):
     monkeypatch.setitem(condenser.RANKINGS, "log", lambda text: reads.append(1) or read(text))
     obj = {"title": "Build 7", "log": wrap(SAMPLES["log"])}
     fit = tok.fit(obj, 500, rules={"log": Rule(format="log")}, render=json.dumps)
-    assert json.dumps(CARGO)[1:-1] in fit.text and 450 < fit.tokens <= 500 and reads == [1]
+    assert json.dumps(CARGO)[1:-1] in fit.text
+    assert 450 < fit.tokens <= 500
+    assert reads == [1]
 
 
 @pytest.mark.parametrize(
@@ -113,7 +119,8 @@ def test_the_title_and_body_outlive_the_links(tok):
 
 def test_preferred_paths_come_first_and_may_be_shortened(tok):
     kept = json.loads(tok.truncate_json(ISSUE, 40, prefer=["title", "body"]))
-    assert [*kept] == ["body", "title", "…"] and kept["body"].endswith("…")
+    assert [*kept] == ["body", "title", "…"]
+    assert kept["body"].endswith("…")
     issues = [ISSUE | {"title": f"Bug {n}"} for n in range(9)]
     kept = json.loads(tok.truncate_json(issues, 160, prefer=["*.title", "4.body"]))
     assert [each["title"] for each in kept] == [f"Bug {n}" for n in range(9)]
@@ -141,8 +148,10 @@ def test_an_address_is_whole_or_gone(tok, address):
 def test_a_large_dict_of_texts_keeps_every_key_while_it_can(tok, render):
     files = {f"part_{n}.py": texts.CODE[n * 999 : n * 999 + 9000] for n in range(65)}
     fit = tok.fit({"files": files}, 16_000, render=render)
-    assert [*fit.value["files"]] == [*files] and fit.fields["files"].dropped_items == 0
-    assert min(map(tok.count, fit.value["files"].values())) > 150 and fit.tokens > 15_900
+    assert [*fit.value["files"]] == [*files]
+    assert fit.fields["files"].dropped_items == 0
+    assert min(map(tok.count, fit.value["files"].values())) > 150
+    assert fit.tokens > 15_900
     fit = tok.fit({"files": files}, 900, render=render)
     assert 0 < fit.fields["files"].dropped_items == len(files.keys() - fit.value["files"].keys())
 
@@ -150,7 +159,8 @@ def test_a_large_dict_of_texts_keeps_every_key_while_it_can(tok, render):
 @pytest.mark.parametrize("missing", [math.nan, np.float32("nan"), pd.NA, pd.NaT])
 def test_missing_cells_count_as_nothing(tok, missing):
     fit = tok.fit({"text": words(50), "note": missing}, 9)
-    assert fit.value["note"] is missing and fit.value["text"] == words(9)
+    assert fit.value["note"] is missing
+    assert fit.value["text"] == words(9)
     assert tok.count_batch(["a", missing]) == [1, 0]
     assert [*tok.batches(["a", missing], 9)] == [["a", ""]]
 
@@ -159,7 +169,8 @@ def test_an_array_shrinks_as_a_list_does(tok):
     cells = {"ids": np.arange(500), "rows": np.eye(9, dtype=int), "tags": np.array([words(9)] * 9)}
     for key, array in cells.items():
         kept = tok.truncate_object(pd.Series({key: array, "n": math.nan}), 45)[key]
-        assert kept.dtype == array.dtype and 1 < len(kept) < len(array)
+        assert kept.dtype == array.dtype
+        assert 1 < len(kept) < len(array)
         assert (kept == array[: len(kept)]).all()
 
     def render(fields):
@@ -187,7 +198,8 @@ def test_chunks_that_fill_the_window_warn_once(caplog):
     plain = get_tokenizer(zoo.MINILM, slow_call_ms=None, max_run_chars=10**6)
     aware = get_tokenizer(zoo.MINILM, slow_call_ms=None, add_special_tokens=True)
     for tok, limit in ((aware, aware.context_window), (plain, plain.context_window - 2)):
-        assert [*tok.chunk("Hi", limit)] and not caplog.records
+        assert [*tok.chunk("Hi", limit)]
+        assert not caplog.records
     for _ in range(2):
         plain.chunk("Hi", plain.context_window)
     assert ["add_special_tokens" in record.message for record in caplog.records] == [True]
