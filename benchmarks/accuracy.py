@@ -20,7 +20,8 @@ Record = dict
 
 
 def size_of(record: Record) -> RequestSize:
-    return count_request(record["request"], tokenizer=record["model"])
+    host = "vertex_ai/" * (record["api"] == "vertex")
+    return count_request(record["request"], tokenizer=host + record["model"])
 
 
 def ours(record: Record) -> int:
@@ -76,7 +77,9 @@ def figures(records: list[Record], count: Callable[[Record], int]) -> list[str]:
 def accuracy(folder: Path) -> None:
     files = {
         path.stem: [
-            json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line
+            json.loads(line) | {"api": path.stem}
+            for line in path.read_text(encoding="utf-8").split("\n")
+            if line
         ]
         for path in sorted(folder.glob("*.jsonl"))
     }

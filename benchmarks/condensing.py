@@ -4,6 +4,7 @@ import random
 import tracemalloc
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 from tokenbudget import Rule
 
@@ -27,23 +28,35 @@ def _repeated(scale: Scale, name: str, chars: int) -> str:
     return (text * (chars // len(text) + 1))[:chars]
 
 
+def _pages(chars: int) -> str:
+    text = "".join(
+        path.read_text("utf-8") for path in Path(__file__).parent.parent.glob("docs/*.md")
+    )
+    return (text * (chars // len(text) + 1))[:chars]
+
+
+def _peak(call) -> int:
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
 def _rows(scale: Scale) -> Iterator[list[str]]:
     tok, peer = fresh("cl100k_base"), fresh_tiktoken("cl100k_base")
     for job, make, options in (
         ("A log", partial(build_log, scale), {}),
         ("A query over prose", partial(_repeated, scale, "prose"), {"query": QUERY}),
         ("Code", partial(_repeated, scale, "code"), {"format": "code"}),
+        ("Markdown", _pages, {"format": "markdown"}),
     ):
         for chars in (scale.pick(10**6, 10_000), scale.pick(10**7, 20_000)):
             text = make(chars)
             condense = partial(tok.condense, text, 2000, **options)
             count = partial(peer.encode_ordinary, text)
             ours, theirs = race(min(scale.rounds, 3), lambda f=condense: f, lambda f=count: f)
-            tracemalloc.start()
-            condense()
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-            ratios = times(ours.first / theirs.first), times(peak / len(text.encode()))
+            ratios = times(ours.first / theirs.first), times(_peak(condense) / len(text.encode()))
             yield [job, f"{chars / 1e6:g} MB", duration(ours.first), *ratios]
 
 
@@ -58,23 +71,24 @@ def _prompt_rows(scale: Scale) -> Iterator[list[str]]:
         "docs": pieces[-200:],
         "log": build_log(scale, scale.pick(10**6, 9999)),
     }
-    rules = {
-        "history": Rule(format="messages"),
-        "docs": Rule(query=QUERY),
-        "log": Rule(format="log"),
-    }
-
-    def apart() -> None:
-        tok.truncate_messages(turns, 2666)
-        tok.fit({"docs": obj["docs"]}, 2666, rules={"docs": rules["docs"]})
-        tok.condense(obj["log"], 2666, format="log")
-
+    code = _repeated(scale, "code", scale.pick(400_000, 9999))
+    obj["files"] = {f"part_{at}.py": code[at : at + 40_000] for at in range(0, len(code), 40_000)}
+    fields = [*pieces[:99], *obj["docs"], obj["log"], *obj["files"].values()]
     ours, theirs = race(
-        scale.rounds, lambda: partial(tok.fit, obj, 8000, rules=rules), lambda: apart
+        scale.rounds,
+        lambda: partial(tok.fit, obj, 8000, render=str),
+        lambda: lambda: [*map(peer.encode_ordinary, fields)],
     )
-    yield versus(
-        "Fit a history, 200 passages and a log", "The three apart", ours.first, theirs.first
-    )
+    job = "Fit a history, 200 passages, a log and ten files"
+    yield versus(job, "tiktoken's count", ours.first, theirs.first)
+    for size in (scale.pick(2 * 10**6, 30_000), scale.pick(2 * 10**7, 60_000)):
+        code = _repeated(scale, "code", size)
+        files = {f"src/part_{at}.py": code[at : at + 20_000] for at in range(0, size, 20_000)}
+        pack = partial(tok.pack, files, scale.pick(32_000, 2000), query=prose[:3000])
+        count = partial(list, map(peer.encode_ordinary, files.values()))
+        ours, theirs = race(1, lambda f=pack: f, lambda f=count: f)
+        job = f"Pack {size / 1e6:g} MB for a long query, in {_peak(pack) / size:.1f}× its memory"
+        yield versus(job, "tiktoken's count", ours.first, theirs.first)
     words = prose.split()
     tiny = {f"k{n}": " ".join(words[n % 999 : n % 999 + 6]) for n in range(scale.pick(20_000, 600))}
     for job, rules in (
@@ -82,7 +96,7 @@ def _prompt_rows(scale: Scale) -> Iterator[list[str]]:
         ("one pinned", {"k7": Rule(pinned=True)}),
         ("a rule for all", {"*": Rule(keep="tail", max_tokens=7)}),
     ):
-        fit = partial(tok.fit, tiny, 5 * len(tiny), rules=rules)
+        fit = partial(tok.truncate_object, tiny, 5 * len(tiny), rules=rules)
         ours, theirs = race(
             scale.rounds,
             lambda f=fit: f,

@@ -96,10 +96,10 @@ def outline_row(name: str, texts: list[str], outline: Callable[[str], list[str]]
     return [name, str(files), *(f"{kept[method] / max(total, 1):.1%}" for method in CUTS)]
 
 
-def diffs() -> Iterator[str]:
+def diffs(least_files: int = 5) -> Iterator[str]:
     for commit in subprocess.check_output(["git", "rev-list", "HEAD"], text=True).split():
         diff = subprocess.check_output(["git", "show", commit], text=True, errors="replace")
-        if 5 <= diff.count("\ndiff --git ") <= 50 and not tok.fits(diff, 2000):
+        if least_files <= diff.count("\ndiff --git ") <= 50 and not tok.fits(diff, 2000):
             yield diff
 
 
@@ -126,12 +126,30 @@ def diff_rows(texts: list[str]) -> Iterator[list[str]]:
         yield [label, str(len(texts)), *(f"{share:.1%}" for share in shares)]
 
 
+def source_changes(diff: str) -> list[str]:
+    """The lines that a commit adds to or removes from the files in `src` that it keeps."""
+    files = (each for each in diff.split("\ndiff --git ") if "\n+++ b/src/" in each[:600])
+    lines = (line for each in files for line in each.partition("\n@@")[2].split("\n"))
+    return [line for line in lines if line.startswith(("+", "-"))]
+
+
+def review_row() -> list[str]:
+    changes = ((diff, source_changes(diff)) for diff in diffs(least_files=2))
+    small = [(diff, lines) for diff, lines in changes if 0 < tok.count("\n".join(lines)) < 1200]
+    kept = (
+        [{*lines} <= {*cut(diff, 2000).split("\n")} for diff, lines in small]
+        for cut in CUTS.values()
+    )
+    label = "Commits with all their source changes, where those take under 1,200 tokens"
+    return [label, str(len(small)), *(f"{sum(each) / max(len(each), 1):.1%}" for each in kept)]
+
+
 def outlines(folder: Path, seed: int = 1) -> None:
     library = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib")]
     roots = [folder / "files"] if (folder / "files").is_dir() else library
     files = {suffix: [*texts_of(roots, suffix, seed)] for suffix in (*LANGUAGES, *OTHER_SUFFIXES)}
     commits, pages = [*diffs()], [text for text in files["md"] if not leaves_a_fence_open(text)]
-    rows = [*diff_rows(commits)]
+    rows = [*diff_rows(commits), review_row()]
     for suffix, language in LANGUAGES.items():
         if files[suffix]:
             judge = partial(signatures, language=language)

@@ -59,6 +59,7 @@ def grep(text: str, budget: int) -> str:
 
 LOG_METHODS: dict[str, Callable[[str, int], str]] = {
     "`condense`": lambda text, budget: tok.condense(text, budget).text,
+    "`fit`, no rules": lambda text, budget: tok.fit({"log": text}, budget).value["log"],
     "`truncate`, tail": lambda text, budget: tok.truncate(text, budget, keep="tail"),
     "`truncate`, both ends": lambda text, budget: tok.truncate(text, budget, keep="both"),
     "`grep -C3`": grep,

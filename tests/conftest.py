@@ -6,11 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from benchmarks.offline import fill_tiktoken_cache
 from tokenbudget import get_tokenizer
 
-from . import zoo
+from . import provider, zoo
 
 settings.register_profile(
     "seeded",
@@ -21,15 +22,18 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Hypothesis also draws constants from whichever of our modules are imported so far, so a test's
+# examples would depend on the tests that ran before it. It has no setting for that.
+providers.is_local_module_file = lambda path: False
 
 for variable in ("TOKENBUDGET_ENGINE", "TOKENBUDGET_THREADS", "NO_COLOR", "FORCE_COLOR"):
     os.environ.pop(variable, None)
 
 
 # `--quick` leaves out the files that start processes, servers or browsers, or load large models.
-SLOW_FILES = """agents catalogue claude cli compare concurrency cost data_sets  docs
-    documents exact files generate
-    fit_command guard integrations sdks loading local_server model train ui""".split()
+SLOW_FILES = """agents catalogue claude cli compare concurrency cost data_sets docs documents exact
+    files fit_command generate guard guard_proofs integrations loading local_server model ollama
+    pack recall saved_data sdks simulation train ui""".split()
 
 
 def pytest_addoption(parser):
@@ -115,3 +119,9 @@ def python(tmp_path):
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture
+def server():
+    with provider.serving() as server:
+        yield server

@@ -173,7 +173,12 @@ def check_pydantic_ai(messages, _):
     for message in messages:
         assert [p.tool_call_id for p in message.parts if p.part_kind == "tool-return"] == waiting
         assert message.parts
-        assert message.kind == "response" or message.run_id == "r"
+        is_ours = (
+            message.kind == "response"
+            or "arlier messages" in str(message)
+            or "[… 1 " in str(message)
+        )
+        assert is_ours or message.run_id == "r"
         waiting = [part.tool_call_id for part in message.parts if part.part_kind == "tool-call"]
     assert not waiting
 

@@ -57,6 +57,8 @@ class Handler(BaseHTTPRequestHandler):
         status, reply = (
             (400, refusal(self.path, size)) if size > WINDOW else (200, answer(self.path, size))
         )
+        if self.server.judge:
+            status, reply = self.server.judge(self.path, self.headers, body)
         status, reply = self.server.script.pop(0) if self.server.script else (status, reply)
         is_stream = isinstance(reply, str)
         text = reply if is_stream else json.dumps(reply)
@@ -72,9 +74,10 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving():
+def serving(judge=None):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.heard, server.script, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
+    server.judge = judge
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     with server:
         yield server

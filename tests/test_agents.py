@@ -1,6 +1,7 @@
 """Each framework's agent runs 40 tool steps and a follow-up, on that framework's own fake model."""
 
 import asyncio
+import inspect
 
 import agents
 import pydantic_ai
@@ -13,7 +14,7 @@ from langchain_core.tools import tool
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
-from tokenbudget import count_request
+from tokenbudget import Guard, count_request, fit_request
 from tokenbudget.integrations.langchain import BudgetMiddleware
 from tokenbudget.integrations.openai_agents import BudgetFilter
 from tokenbudget.integrations.pydantic_ai import BudgetCapability
@@ -116,9 +117,12 @@ def test_a_long_run_stays_within_budget_and_keeps_its_task(run, is_async, monkey
     assert str(stored).count(RESULT) == STEPS
 
 
-def test_a_mistake_in_the_options_is_found_at_once():
-    with pytest.raises(TypeError, match="keep_result"):
-        BudgetMiddleware(keep_result=3)
+@pytest.mark.parametrize("kind", [Guard, BudgetMiddleware, BudgetCapability, BudgetFilter])
+def test_options_are_spelled_out_and_a_mistake_names_the_class(kind):
+    own = inspect.signature(kind).parameters
+    assert {*inspect.signature(fit_request).parameters} - {*own} == {"request"}
+    with pytest.raises(TypeError, match=rf"^{kind.__name__}\W.*keep_result"):
+        kind(keep_result=3)
 
 
 def test_a_missing_framework_is_named_and_none_is_imported_unasked(python):

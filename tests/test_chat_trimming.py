@@ -102,7 +102,7 @@ def test_every_budget_of_one_history(tok, shape):
 def test_an_agent_run_keeps_its_request_and_latest_calls(tok, shape):
     build, check = SHAPES[shape]
     messages = build([("Fix the bug.", [step(f"Output {n} " * 20) for n in range(300)])])
-    check(kept := tok.truncate_messages(messages, 2000), messages)
+    check(kept := tok.truncate_messages(messages, 2000, keep_results=None), messages)
     opening = 1 if shape == "anthropic" else 2
     assert kept == messages[:opening] + messages[opening - len(kept) :]
     assert 1850 < tok.count_messages(kept) <= 2000

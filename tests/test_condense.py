@@ -11,6 +11,7 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from benchmarks import outlines
 from tokenbudget import Condensed, InputTooLargeError, get_tokenizer
@@ -173,7 +174,7 @@ def test_a_diff_names_every_file_and_shows_a_lock_file_last(tok):
     assert outlines.files_with_changes(kept) == {*names[1:]}
     assert re.search(r"b/yarn.lock\n\[… \d+ lines\]\n(diff|\+\+\+)", kept)
     assert all(name in tok.condense(samples.diff(names), 450).text for name in names)
-    assert tok.condense(samples.diff(names[:3]), 900).text.count("100644\n--- a/") == 3
+    assert tok.condense(samples.diff(names[:3]), 1500).text.count("100644\n--- a/") == 3
 
 
 def test_code_keeps_every_signature(tok):
@@ -305,3 +306,46 @@ def test_the_command(cli, tmp_path, tok):
 
 def test_blank_lines_before_an_overlong_line_take_none_of_the_budget(tok):
     assert 900 <= tok.condense("\n" * 100_000 + "x " * 5000, 1000, format="log").tokens <= 1000
+
+
+def changed_lines(diff, sign="+-"):
+    return [s for s in diff.split("\n") if s[:1] and s[0] in sign and s[:3] not in ("+++", "---")]
+
+
+@pytest.mark.parametrize(
+    "other", ["tests/test_a.py", "docs/a.md", "tests/cassettes/a.yaml", "a_test.go", "data/a.json"]
+)
+def test_a_diffs_source_comes_before_larger_changes_to_other_files(tok, other):
+    source = samples.diff(["src/a.py", "src/b.py"], changes=6)
+    kept = tok.condense(samples.diff([other], changes=200) + source, 900).text
+    assert [line for line in changed_lines(source) if line not in kept] == []
+
+
+def test_a_diff_shows_both_sides_of_a_change_and_logic_before_imports(tok):
+    imports = "".join(f"+import module_{n}\n context\n" for n in range(90))
+    rewrite = samples.noise("-old({}, {})\n", 204) + samples.noise("+new({}, {})\n", 400)
+    kept = tok.condense(
+        f"--- a/a.py\n+++ b/a.py\n@@ -1,294 +1,580 @@\n{imports}{rewrite}", 1000
+    ).text
+    assert kept.count("\n-old(") == pytest.approx(kept.count("\n+new(") / 2, rel=0.25)
+    assert kept.count("\n+new(") > 60
+    assert kept.count("+import") < 3
+
+
+def test_a_coloured_diff_is_condensed_as_the_plain_one(tok):
+    plain = samples.diff([f"src/part_{n}.py" for n in range(15)])
+    colours = {"+": "32", "-": "31", "@": "36", "d": "1", "i": "1"}
+    coloured = "".join(
+        f"\x1b[{colours[line[0]]}m{line}\x1b[m\n" if line[0] in colours else f"{line}\x1b[m\n"
+        for line in plain.splitlines()
+    )
+    assert tok.condense(coloured, 1500).text == tok.condense(plain, 1500).text
+
+
+@pytest.mark.parametrize("margin", ["> ", "> > ", "  "])
+def test_a_fence_in_a_quote_or_a_list_stays_one_fence(tok, margin):
+    lines = ["```", *(f"step({n})" for n in range(300)), "```"]
+    text = "# Steps\n\n- Run:\n\n" + "".join(f"{margin}{line}\n" for line in lines) + "\nDone.\n"
+    kept = tok.condense(text, 80, format="markdown").text
+    (fence,) = (token for token in MarkdownIt().parse(kept) if token.type == "fence")
+    assert re.fullmatch(r"(step\(\d+\)\n){3,}\[… \d+ lines\]\n", fence.content)

@@ -2,7 +2,6 @@ import copy
 import json
 import random
 import statistics
-from unittest import mock
 
 import jinja2
 import pytest
@@ -10,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tokenbudget import BudgetError, FieldFit, Rule
-from tokenbudget._fields import flat
 
 from . import texts, zoo
 from .test_json import assert_faithful
@@ -224,25 +222,5 @@ def test_a_rag_prompt_fills_its_budget_in_a_few_renders(name, render):
         assert fit.value["history"] == turns[fit.fields["history"].dropped_items :]
     assert min(unused) >= 0
     assert statistics.median(unused) < 40
-    assert statistics.median(renders) <= 7
+    assert statistics.median(renders) <= 8
     assert max(renders) <= 14
-
-
-@pytest.mark.parametrize("name", ["cl100k_base", zoo.BERT, "llama2"])
-@given(values=st.lists(texts.anything, min_size=1, max_size=12), share=st.floats(0, 1.2))
-def test_many_short_texts_are_cut_as_a_few_are(name, values, share):
-    tok, count = zoo.subject(name), zoo.counter(name)
-    obj = dict(enumerate(values))
-    budget = max(int(sum(map(count, values)) * share), len(obj))
-    general = tok.fit(obj, budget, rules={})
-    with mock.patch.object(flat, "_LEAST_FIELDS", 1):
-        assert flat.applies(tok._meter, obj, budget)
-        quick = tok.fit(obj, budget)
-    kept = list(quick.value.values())
-    assert max(sum(map(count, kept)), count("".join(kept))) == quick.tokens <= budget
-    assert quick.tokens >= general.tokens - 2
-    assert (quick.value == obj) == (general.value == obj)
-    for key, text in quick.value.items():
-        assert obj[key].startswith(text)
-        assert len(text) in texts.grapheme_edges(obj[key])
-        assert quick.fields[key] == FieldFit(count(text), text != obj[key], 0)

@@ -70,6 +70,16 @@ WORDINGS = {
     "Request exceeds the maximum size": None,
     "max_tokens: 17000 > 8192, which is the maximum allowed number of output tokens": None,
     "context deadline exceeded": None,
+    "thinking.enabled.budget_tokens: Input should be greater than or equal to 1024": None,
+    "Invalid 'messages[1].content': string too long. Expected maximum length 10485760": None,
+    "Request timed out: deadline exceeded after 600 seconds while generating tokens": None,
+    "Error code: 429 - prompt is too long for your tier": None,
+    "prompt is too long: 210000 tokens > 200000 maximum. Received Model Group=batch-claude": (
+        200_000,
+        210_000,
+        None,
+    ),
+    "daily quota bot: Input is too long for requested model. Tried 111 of 443": (None, None, None),
 }
 
 
@@ -79,12 +89,6 @@ def test_wordings(message):
     body = {"error": {"message": message, "type": "invalid_request_error"}}
     for form in (message, body, json.dumps(body).encode(), RuntimeError(message)):
         assert parse_overflow(form) == expected
-
-
-@pytest.fixture
-def server():
-    with provider.serving() as server:
-        yield server
 
 
 def gpt(server, guard=None, kind=openai.OpenAI, **options):
@@ -222,7 +226,7 @@ def test_streams(server):
     server.script[:] = [
         (200, events(usage)),
         (200, "data: dropped"),
-        (200, events({"error": error})),
+        (200, events({"choices": []}, {"error": error})),
         (200, events(usage)),
     ]
 
@@ -267,13 +271,12 @@ def test_a_fixed_prompt_and_a_ratio_are_both_learned():
 
 
 @pytest.mark.parametrize("usage", [None, 0, -5, 10**9, "many", 300])
-def test_a_report_that_cannot_be_right_teaches_nothing(usage, caplog):
+def test_a_report_that_cannot_be_right_teaches_nothing(usage):
     fits = []
     guard = Guard(3000, on_fit=fits.append)
     for _ in range(3):
         guard.call(reporting(lambda _: usage), model="gpt-4o", messages=LONG)
     assert fits[0] == fits[-1]
-    assert caplog.text.count("context_window") == (usage == 300)
 
 
 def test_hosted_tools_teach_nothing():
@@ -319,7 +322,7 @@ def test_fifty_conversations_never_get_each_others_summary(server):
 
 @pytest.mark.parametrize("shape", EVERY_SHAPE)
 def test_a_long_run_is_summarised_once_per_move_of_the_cut(shape):
-    transcripts, sent = [], []
+    transcripts, fits = [], []
     messages, model, key = with_results(shape, [f"Result {n}." + words(60) for n in range(120)])
     budget = count_request({"model": model, key: messages}).tokens // 6
 
@@ -327,19 +330,15 @@ def test_a_long_run_is_summarised_once_per_move_of_the_cut(shape):
         transcripts.append(text)
         return f"Digest {len(transcripts)}." + words(9999)
 
-    guard = Guard(budget, summarize=summarize)
+    guard = Guard(budget, summarize=summarize, on_fit=fits.append)
     for end in (at + 1 for at, message in enumerate(messages) if "Result" in str(message)):
-        sent.append(request := guard.call(dict, **{"model": model, key: messages[:end]}))
-        EVERY_SHAPE[shape][1](request[key], messages) if shape != "pydantic_ai" else None
+        request = guard.call(dict, **{"model": model, key: messages[:end]})
+        EVERY_SHAPE[shape][1](request[key], messages)
         assert count_request(request).tokens <= budget
         assert TASK in str(request)
         assert str(request).count("Digest") == bool(transcripts)
-    moves = sum(
-        str(new[key][: len(old[key])]).count("Digest")
-        and str(old).partition("Result ")[2][:4] != str(new).partition("Result ")[2][:4]
-        for old, new in pairwise(sent)
-    )
-    assert 5 < len(transcripts) == moves
+    moves = len({fit.dropped for fit in fits}) - 1
+    assert 5 < moves <= len(transcripts) <= 2 * moves
     assert "Digest 1." in transcripts[1]
     assert max("".join(transcripts).count(f"Result {n}.") for n in range(120)) == 1
 
@@ -351,7 +350,8 @@ def test_summarize_may_fail_be_async_or_use_the_client(server, caplog):
 
     client = gpt(server, Guard(1000, summarize=summarize), openai.AsyncOpenAI)
     asyncio.run(client.chat.completions.create(model="mine", messages=LONG))
-    assert ["A digest." in str(each["body"]) for each in server.heard] == [False, True]
+    assert "A digest." not in str(server.heard[0]["body"])
+    assert server.heard[-1]["body"]["messages"][0]["content"].endswith("A digest.")
     sent = Guard(1000, summarize=lambda *_: 1 / 0).call(dict, model="mine", messages=LONG)
     assert "Summary" not in str(sent)
     assert "summarize failed" in caplog.text

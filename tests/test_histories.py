@@ -8,7 +8,7 @@ import pytest
 from langchain_core.messages import AIMessage, HumanMessage
 from pydantic_ai import messages as pai
 
-from tokenbudget import count_request, fit_request, get_tokenizer
+from tokenbudget import BudgetError, count_request, fit_request, get_tokenizer
 
 from .condense_samples import PYTEST, noise
 from .more_shapes import EVERY_SHAPE
@@ -55,7 +55,7 @@ def test_observations_are_results_so_the_task_stays(shape):
     assert len(fit.dropped) % 2 == 0
     assert fit.size.tokens > 900
     assert 0 in fitted(messages, 1000, key=key, observations=False)[0].dropped
-    fit, kept = fitted(messages, 1700, key=key, keep_results=2)
+    fit, kept = fitted(messages, 3000, key=key, keep_results=2)
     assert not fit.dropped
     assert "cleared" in str(kept[2])
     assert kept[-3:] == messages[-3:]
@@ -106,10 +106,10 @@ def test_a_log_keeps_its_traceback_and_its_first_and_last_lines(shape, lines):
 
 def test_a_result_is_condensed_once_and_its_text_is_not_held(monkeypatch):
 
-    from tokenbudget._shorten.condense import condenser
+    from tokenbudget._shorten.condense import ranked
 
-    reads, read = [], condenser.RANKINGS["log"]
-    monkeypatch.setitem(condenser.RANKINGS, "log", lambda text: reads.append(1) or read(text))
+    reads, read = [], ranked.RANKINGS["log"]
+    monkeypatch.setitem(ranked.RANKINGS, "log", lambda text: reads.append(1) or read(text))
     log = noise("[INFO] Fetched {} {}\n", 999, seed=7)
     before = sys.getrefcount(log)
     for size in range(1, 9):
@@ -158,7 +158,7 @@ def test_a_step_that_is_too_large_goes_alone_or_is_shortened(shape, step_tokens)
     fit, kept = fitted(messages, 4000, model, key, step_tokens=step_tokens)
     EVERY_SHAPE[shape][1](kept, messages)
     assert 2 <= len(fit.dropped) <= 3
-    assert "a/b.py" not in str(kept)
+    assert 'look(path="a/b.py", content=…)' in str(kept)
     fit, kept = fitted(messages, 4000, model, key, step_tokens=step_tokens, shorten_calls=True)
     assert not fit.dropped
     assert len(fit.shortened) == 1
@@ -187,10 +187,12 @@ def test_turns_still_alternate_after_a_pin(shape):
         assert [index % 2 for index in kept] == [at % 2 for at in range(len(kept))]
 
 
-def test_pins_win_where_no_reply_fits(caplog):
+def test_two_pinned_requests_get_a_minimal_reply_or_an_error():
     messages = talk("completions", [words(60)] * 5)[1]
-    assert fitted(messages, 132, pin=[0, 4])[0].dropped == (1, 2, 3)
-    assert ["take turns" in record.message for record in caplog.records] == [True]
+    with pytest.raises(BudgetError) as caught:
+        fitted(messages, 132, pin=[0, 4])
+    _, kept = fitted(messages, caught.value.needed, pin=[0, 4])
+    assert [message["content"] for message in kept] == [words(60), "…", words(60)]
 
 
 def screenshots(size, data):

@@ -8,7 +8,7 @@ import statistics
 
 import pydantic
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tokenbudget import BudgetError
@@ -42,14 +42,18 @@ def assert_faithful(part, whole, marks=True):
         kept = part[:-1] if marks else part
         assert whole.startswith(kept)
         assert len(kept) in texts.grapheme_edges(whole[: len(kept) + 50])
+    elif isinstance(whole, list) and marks:
+        at = 0
+        for item in part:
+            gap = re.fullmatch(r"… (\d+) more", str(item))
+            if not gap:
+                assert_faithful(item, whole[at])
+            at += int(gap[1]) if gap else 1
+        assert at == len(whole)
     elif isinstance(whole, list):
-        if marks and part and re.fullmatch(r"… \d+ more", str(part[-1])):
-            assert part[-1] == f"… {len(whole) - len(part) + 1} more"
-            part = part[:-1]
-        else:
-            assert len(part) == len(whole) or (not marks and len(part) < len(whole))
-        for item, original in zip(part, whole, strict=False):
-            assert_faithful(item, original, marks)
+        originals = iter(whole)  # Each item stands for a later one than the item before it.
+        for item in part:
+            assert any(is_faithful_without_marks(item, original) for original in originals)
     elif isinstance(whole, dict):
         kept = [key for key in whole if key in part]
         cut = marks and len(kept) < len(whole)
@@ -61,6 +65,18 @@ def assert_faithful(part, whole, marks=True):
         assert part == whole
 
 
+def is_faithful_without_marks(part, whole):
+    try:
+        assert_faithful(part, whole, marks=False)
+    except AssertionError:
+        return False
+    return True
+
+
+# The odd record stays, so the array has a gap in its middle.
+JOBS = [{"id": n, "status": "failed" if n == 30 else "done"} for n in range(40)]
+
+
 @pytest.mark.parametrize("name", ["cl100k_base", zoo.BERT, "llama2"])
 @given(
     value=st.lists(values, max_size=4),
@@ -68,6 +84,8 @@ def assert_faithful(part, whole, marks=True):
     marks=st.booleans(),
     as_text=st.booleans(),
 )
+@example(value=JOBS, budget=90, marks=True, as_text=False)
+@example(value=JOBS, budget=90, marks=False, as_text=True)
 def test_always_parses_fits_and_is_faithful(name, engine, value, budget, marks, as_text):
     tok, size = (
         zoo.subject(name, engine, add_special_tokens=True),
@@ -207,9 +225,9 @@ def cycle():
     [
         ('{"a": 1,\n "b": }', ValueError, "line 2, column 7"),
         ("", ValueError, "line 1, column 1"),
-        ('{"a": [1, "NaN", NaN]}', ValueError, "column 18: $['a'][2] is NaN"),
+        ('{"a": [1, "NaN", NaN]}', ValueError, "data['a'][2] is NaN"),
         ("[" * 513 + "]" * 513, ValueError, "limit of 512"),
-        ("[" * 200_000, ValueError, "column 513"),
+        ("[" * 200_000, ValueError, "deeper than the limit"),
         ({"a": [0] * 9999 + [float("inf")]}, ValueError, "data['a'][9999] is Infinity"),
         ({"a": {"b": {1}}}, TypeError, "data['a']['b'] is of type set"),
         ({"a": {(1, 2): 0}}, TypeError, "has a key that is of type tuple"),

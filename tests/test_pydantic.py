@@ -104,5 +104,5 @@ def test_a_deep_dataclass_is_never_called_unserialisable(tok):
     deep = None
     for _ in range(300):
         deep = Link("a b", deep)
-    with pytest.raises(ValueError, match=r"\['next'\].* nested too deeply"):
+    with pytest.raises(ValueError, match=r"\['next'\].* nested deeper"):
         tok.truncate_json(deep, 100_000, pin=["**.text"])

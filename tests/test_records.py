@@ -6,6 +6,7 @@ import datetime
 import decimal
 import enum
 import pathlib
+import re
 import subprocess
 import sys
 import types
@@ -185,9 +186,11 @@ def test_which_rule_applies(tok):
     assert [count(item["t"]) for item in value["a"]] == [4, 4, 2]
     assert [count(item["u.v"]) for item in value["a"]] == [3, 9, 9]
     assert count(value["*"]["7"]) == 5
-    for bad in ({"rules": {"b.t": Rule()}}, {"truncate_order": ["b.*"]}, {"rules": {"a": 3}}):
-        with pytest.raises(ValueError, match=r"'b\.|rules\['a'\]"):
+    for bad in ({"rules": {"b.t": Rule()}}, {"truncate_order": ["b.*"]}):
+        with pytest.raises(ValueError, match=r"'b\."):
             tok.fit(obj, 9, **bad)
+    with pytest.raises(TypeError, match=r"rules\['a'\] must be a Rule"):
+        tok.fit(obj, 9, rules={"a": 3})
 
 
 def test_pins_inside_a_list(tok):
@@ -301,6 +304,8 @@ def is_shaped_like(part, whole, *, identifiers):
     if isinstance(whole, str):
         if identifiers and whole.startswith("https:"):
             return part == whole
+        if "[…" in part:  # It was condensed.
+            return all(piece.strip() in whole for piece in re.split(r"\[…[^]]*\]", part))
         head, _, tail = part.replace(" [cut]", "…").partition("…")
         return part == whole or (whole.startswith(head) and whole.endswith(tail))
     if isinstance(whole, dict):
@@ -357,7 +362,9 @@ def test_random_records_keep_their_shape_and_fill_the_budget(
     assert budget - fit.tokens < max(8, budget * 0.02)
     for key in ("docs", "more"):
         for doc in fit.value[key]:
-            assert any(is_shaped_like(doc, whole, identifiers=not has_floors) for whole in obj[key])
+            assert any(
+                is_shaped_like(doc, whole, identifiers=not has_floors) for whole in obj[key]
+            ), doc
             assert line(doc).removesuffix("…").removesuffix(" [cut]").strip()
     if budget > 400 and not has_floors:
         assert is_shaped_like(fit.value["best"], obj["best"], identifiers=True)
@@ -378,11 +385,8 @@ def test_a_record_that_is_too_large_loses_keys_and_says_so(tok):
 
 
 @pytest.mark.parametrize("error", [RuntimeError("the database is down"), BudgetError(9, 1)])
-@pytest.mark.parametrize("needs_key", [False, True])
-def test_an_error_in_render_reaches_the_caller(tok, error, needs_key):
+def test_an_error_in_render_reaches_the_caller(tok, error):
     def render(fields):
-        if needs_key and "url" in fields["d"]:
-            return words(99)
         raise error
 
     with pytest.raises(type(error)) as caught:

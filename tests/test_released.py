@@ -3,9 +3,14 @@
 import csv
 import json
 import pickle
+import pickletools
+import re
 import shutil
+from dataclasses import is_dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
+from typing import get_type_hints
 
 import pytest
 from tokenizers import Tokenizer
@@ -120,8 +125,8 @@ def test_a_new_pickle_names_one_function_and_its_version():
         restore(version + 1, state)
 
 
-def test_what_the_second_release_added():
-    stored = partial(opened_from, V2)
+@pytest.mark.parametrize("release", [V2, V3], ids=["0.2.0", "0.3.0"])
+def test_what_the_second_release_added(stored):
     request = {"model": "gpt-4o", "messages": [{"role": "user", "content": "hello"}]}
     size = tb.RequestSize(8, 0, 0, (5,), 3, ())
     assert stored("RequestSize") == size
@@ -184,3 +189,27 @@ def test_unpickling_leaves_the_shared_tokenizer_alone():
     assert pickle.loads(plain).context_window == 128_000
     del shared.context_window
     assert (pickle.loads(limited).context_window, shared.context_window) == (512, 128_000)
+
+
+def public_classes():
+    modules = [
+        tb,
+        *map(import_module, ("tokenbudget.compare", "tokenbudget.model", "tokenbudget.train")),
+    ]
+    found = (getattr(module, name) for module in modules for name in module.__all__)
+    return [each for each in found if is_dataclass(each) or each is tb.Chunk]
+
+
+@pytest.mark.parametrize("kind", public_classes(), ids=lambda kind: kind.__name__)
+def test_a_public_records_annotations_can_be_read(kind):
+    assert get_type_hints(kind)
+
+
+@pytest.mark.parametrize("path", sorted(V3.glob("*.pickle")), ids=lambda path: path.stem)
+def test_a_new_pickle_names_nothing_private(path):
+    opcodes = pickletools.genops(pickle.dumps(opened_from(V3, path.stem)))
+    names = [str(argument) for _, argument, _ in opcodes]
+    modules = [at for at, name in enumerate(names) if re.fullmatch(r"tokenbudget[\w.]*", name)]
+    assert modules
+    # A memo comes between a module and the name in it.
+    assert [names[at] for at in modules if "._" in f"{names[at]}.{names[at + 2]}"] == []

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tokenbudget import count_request, fit_request
-from tokenbudget._support.cache import Memory
+from tokenbudget._support.cache import Cache
 
 from . import texts, zoo
 from .test_request_trimming import OPENING, step
@@ -50,7 +50,7 @@ def test_no_text_is_held(model):
 
 
 def test_the_memory_is_bounded_and_keeps_what_is_used():
-    memory = Memory(10)
+    memory = Cache(10)
     memory.put("used", 1)
     for key in range(1000):
         memory.put(key, key)

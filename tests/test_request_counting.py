@@ -265,7 +265,7 @@ def test_counts_are_remembered_without_the_text_and_are_never_stale():
     assert tok.count_messages(messages) == first
     messages[0]["content"][0]["text"] = words(500, "antidisestablishment")
     assert tok.count_messages(messages) > first
-    memory = tok._chat._texts
+    memory = tok._chat._caches.counts
     for n in range(120_000):
         memory.put(n, 1)
     assert len(memory.recent) + len(memory._older) <= 100_000

@@ -6,7 +6,7 @@ import math
 from itertools import pairwise
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from mcp.types import EmbeddedResource, TextResourceContents
 
@@ -51,6 +51,11 @@ def fitted(messages, budget, model="gpt-4o", key="messages", **options):
     return fit, fit.request[key]
 
 
+def without_note(messages):
+    added = ("earlier message", "(Earlier messages were removed.)", "(Noted.)")
+    return [message for message in messages if not any(text in str(message) for text in added)]
+
+
 OPENING = [say("system", "Be brief."), say("user", "Fix the build.")]
 options = st.fixed_dictionaries(
     {},
@@ -78,6 +83,7 @@ def test_every_option_leaves_a_valid_request(shape, conversation, share, options
         assert error.available == budget < error.needed
         fit, kept = fitted(messages, error.needed, model, key, **options)
     check(kept, messages)
+    kept = without_note(kept)
     indexes = [index for index in range(len(messages)) if index not in fit.dropped]
     assert messages == before
     assert {*pins} <= {*indexes}
@@ -95,6 +101,9 @@ def test_every_option_leaves_a_valid_request(shape, conversation, share, options
     sizes=st.lists(st.lists(st.integers(1, 9000), max_size=6), min_size=1, max_size=3),
     budget=st.integers(2000, 3000),
 )
+@example(
+    sizes=[[155, 1417, 981], [5545, 1759, 806, 1053, 263, 2150], [155, 1417, 981]], budget=2455
+)
 def test_a_history_that_is_too_large_uses_its_budget(shape, sizes, budget):
     build, check, key, model = EVERY_SHAPE[shape]
     plain = {"say": None, "think": False, "nudge": False}
@@ -110,6 +119,9 @@ def test_a_history_that_is_too_large_uses_its_budget(shape, sizes, budget):
     fit, kept = fitted(messages, budget, model, key)
     check(kept, messages)
     assert kept == messages or fit.size.tokens >= 0.9 * budget
+    fit, kept = fitted(messages, budget, model, key, step_tokens=budget * 3 // 10)
+    check(kept, messages)
+    assert kept == messages or fit.size.tokens >= 0.6 * budget
 
 
 def test_the_task_and_its_steps_outlive_a_follow_up():
@@ -119,7 +131,7 @@ def test_the_task_and_its_steps_outlive_a_follow_up():
         say("assistant", "Done."),
         say("user", "continue"),
     ]
-    _, kept = fitted(messages, 100_000)
+    _, kept = fitted(messages, 100_000, keep_results=None, marks=False)
     assert kept[:2] == OPENING
     assert kept[2:] == messages[-len(kept) + 2 :]
     assert len(kept) == 4 + 2 * 98
@@ -171,7 +183,7 @@ def test_reminders_do_not_crowd_out_the_steps():
         for n in range(300)
         for m in (*step(n, words(100)), say("system", f"Note {n}" + words(30)))
     ]
-    fit, kept = fitted([*OPENING, *run], 8000)
+    fit, kept = fitted([*OPENING, *run], 8000, keep_results=None, marks=False)
     assert kept[-135:] == run[-135:]
     assert not fit.shortened
     assert sum(message["role"] == "system" for message in kept) < 75
@@ -261,7 +273,7 @@ def test_anthropic_never_gets_a_system_message_or_a_server_result_first():
         say("assistant", [found]),
         say("user", "And?"),
     ]
-    assert fitted(messages, 500, "claude-opus-4-8")[1] == messages[-1:]
+    assert fitted(messages, 500, "claude-opus-4-8", marks=False)[1] == messages[-1:]
 
 
 @pytest.mark.parametrize("name", ["cl100k_base", zoo.SMOL])
@@ -272,7 +284,7 @@ def test_a_huge_old_message_costs_little(name, old):
         [say("user", old), say("assistant", "Ok."), say("user", "Why?")], 1000
     )
     assert recorder.chars < 200_000
-    assert len(kept) == (3 if " " in old else 1)
+    assert len(kept) == 3
     kept = tok.truncate_messages([OPENING[1], *step(0, old), *step(1, "ok")], 1000)
     assert recorder.chars < 1_000_000
     assert len(kept) == 5

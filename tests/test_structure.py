@@ -235,3 +235,25 @@ def test_the_limit_covers_the_context(name, limit, overlap):
     assert all(c.text == text[c.start : c.end] for c in chunks)
     assert chunks[-1].end == len(text)
     assert all(later.start <= chunk.end for chunk, later in pairwise(chunks))
+
+
+@pytest.mark.parametrize("format", [None, "text", "auto"])
+@pytest.mark.parametrize("overlap", [0, 6])
+def test_a_chunk_says_its_line_and_page(tok, format, overlap):
+    pages = ["".join(f"Page {page} has this line.\n" for _ in range(9)) for page in range(1, 6)]
+    text = "\f".join(pages)
+    chunks = [*tok.chunk(text, 21, overlap=overlap, format=format)]
+    assert [c.line for c in chunks] == [text.count("\n", 0, c.start) + 1 for c in chunks]
+    words = (len(text) - len(text[c.start :].lstrip()) for c in chunks)
+    assert [c.page for c in chunks] == [text.count("\f", 0, start) + 1 for start in words]
+    assert chunks[-1].page == 5
+
+
+def test_context_finds_the_format_and_gives_code_its_signatures(tok):
+    body = "".join(f"        total += fare({n})\n" for n in range(40))
+    code = f"class Ferry:\n    def fares(\n        self, day\n    ):\n{body}"
+    *_, last = chunks = [*tok.chunk(code, 60, context=True)]
+    assert last.context == "class Ferry:\n    def fares(\n        self, day\n    ):\n"
+    assert max(tok.count(chunk.context + chunk.text) for chunk in chunks) <= 60
+    page = "# Fares\n\n" + "Pay **on board**. " * 40
+    assert [*tok.chunk(page, 30, context=True)][-1].context == "# Fares\n"

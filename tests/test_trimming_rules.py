@@ -57,15 +57,16 @@ def test_a_result_may_answer_a_call_that_the_provider_holds():
         fit_request(request, 99)
 
 
-def test_a_pinned_step_brings_its_request_and_nothing_else():
+def test_a_pinned_step_brings_its_request_and_that_turns_reply():
     messages = [*OPENING, *steps(9, words(40)), say("assistant", "Done."), *talk(3)]
-    assert kept_indexes(messages, 135, pin=[7]) == [0, 1, 6, 7, 23]
+    assert kept_indexes(messages, 135, pin=[7]) == [0, 1, 6, 7, 20, 23]
 
 
 def test_the_latest_system_message_stays_and_older_ones_within_a_tenth():
     notes = [say("system", f"{n}" + words(25)) for n in range(3)]
-    messages = [*OPENING, *notes, say("assistant", words(400)), say("user", words(330))]
-    assert kept_indexes(messages, 440) == [0, 3, 4, 6]
+    messages = [*OPENING, *notes, *talk(21)[1:]]
+    kept = kept_indexes(messages, 440)
+    assert [index for index in kept if index < 6] == [0, 3, 4]
 
 
 def test_many_pins_read_each_message_about_once():
@@ -100,6 +101,19 @@ def test_system_text_is_shortened_last():
     assert fitted(messages, 60)[0].shortened == (0, 1)
 
 
+def test_a_question_is_not_lost_to_system_text_that_almost_fills_the_budget():
+    messages = [say("system", words(100)), say("user", "When does the last ferry leave?")]
+    for budget in range(40, 130):
+        assert fitted(messages, budget)[1][-1] == messages[-1]
+
+
+def test_the_users_latest_words_are_not_lost_to_the_task():
+    latest = say("user", "Now rename the module, and update its tests.")
+    messages = [*OPENING, *steps(3, words(40)), say("assistant", "Done."), latest]
+    for budget in range(35, 120):
+        assert fitted(messages, budget)[1][-1] == latest
+
+
 def test_a_result_no_longer_than_the_note_is_not_cleared():
     messages = [*OPENING, *step(0, "ok"), *step(1, words(200)), *step(2, words(9))]
     assert fitted(messages, 120, keep_results=1)[0].shortened == (5,)
@@ -118,7 +132,7 @@ def test_words_beside_a_result_are_the_users_latest():
 
     messages = [say("user", "Fix it."), *exchange(0, {"type": "text", "text": "Use tabs."})]
     messages += [message for n in range(1, 9) for message in exchange(n)]
-    kept = kept_indexes(messages, 700, "claude-sonnet-4-6")
+    kept = kept_indexes(messages, 700, "claude-sonnet-4-6", keep_results=None)
     assert kept[:3] == [0, 1, 2]
     assert 3 not in kept
 

@@ -14,9 +14,8 @@ from langchain_core.documents import Document
 from langchain_core.prompts import ChatPromptTemplate, PromptTemplate
 
 from tokenbudget import Rule, count_request, get_tokenizer
-from tokenbudget._fields import flat
 
-from . import texts, zoo
+from . import texts
 from .chat_shapes import conversations
 from .condense_samples import CARGO, SAMPLES, noise
 from .more_shapes import EVERY_SHAPE
@@ -29,10 +28,12 @@ PASSAGES[149] = "The Zanzibar ferry leaves at dawn."
 
 
 @pytest.mark.parametrize("shape", EVERY_SHAPE)
-@given(conversation=conversations, budget=st.integers(20, 900))
+@given(conversation=conversations, budget=st.integers(20, 1200))
 def test_a_history_is_valid_at_every_budget(shape, conversation, budget):
     build, check, key, model = EVERY_SHAPE[shape]
-    history, rules = build(conversation), {"history": Rule(format="messages")}
+    *earlier, (request, turn) = conversation
+    history = build([*earlier, (f"Latest: {request}", turn)])
+    rules = {"history": Rule(format="messages")}
     fit = get_tokenizer(model).fit(
         {"history": history, "q": "Why?"}, budget, [..., "q"], rules=rules
     )
@@ -41,16 +42,25 @@ def test_a_history_is_valid_at_every_budget(shape, conversation, budget):
     assert fit.fields["history"].dropped_items == len(history) - len(kept)
     if kept:
         check(kept, history)
+    # From here on, there is room for any latest turn, shortened, so nothing excuses losing it.
+    if budget >= 600:
+        assert "Latest:" in str(kept)
+        assert kept == history or fit.tokens >= 0.6 * budget
     assert kept == history or count_request({"model": model, key: history}).tokens > budget - 20
 
 
-def test_a_cut_that_parts_a_call_names_the_rule(tok, caplog):
+@pytest.mark.parametrize(
+    "rule",
+    [Rule(), Rule(keep="tail"), Rule(keep="head"), Rule(keep="both"), Rule(whole_items=True)],
+)
+def test_no_rule_parts_a_call_from_its_result(tok, rule, caplog):
     history = [*OPENING, *steps(20, words(30))]
     for budget in range(200, 300, 7):
-        caplog.clear()
-        kept = tok.truncate_object({"h": history}, budget, rules={"h": Rule(keep="tail")})["h"]
-        assert len(caplog.records) == (kept[0]["role"].startswith("tool"))
-        assert all('Rule(format="messages")' in record.message for record in caplog.records)
+        kept = tok.truncate_object({"h": history}, budget, rules={"h": rule})["h"]
+        calls = [call["id"] for message in kept for call in message.get("tool_calls", ())]
+        assert calls
+        assert calls == [message["tool_call_id"] for message in kept if message["role"] == "tool"]
+    assert not caplog.records
 
 
 @pytest.mark.parametrize("wrap", [str, Document, lambda text: {"text": text, "url": URL}])
@@ -79,10 +89,10 @@ def test_the_last_item_chosen_is_condensed_by_the_query(tok):
 
 @pytest.mark.parametrize("wrap", [str, lambda log: {"id": 1, "out": log}, lambda log: [log]])
 def test_a_log_keeps_its_failure_and_is_ranked_once(tok, wrap, monkeypatch):
-    from tokenbudget._shorten.condense import condenser
+    from tokenbudget._shorten.condense import ranked
 
-    reads, read = [], condenser.RANKINGS["log"]
-    monkeypatch.setitem(condenser.RANKINGS, "log", lambda text: reads.append(1) or read(text))
+    reads, read = [], ranked.RANKINGS["log"]
+    monkeypatch.setitem(ranked.RANKINGS, "log", lambda text: reads.append(1) or read(text))
     obj = {"title": "Build 7", "log": wrap(SAMPLES["log"])}
     fit = tok.fit(obj, 500, rules={"log": Rule(format="log")}, render=json.dumps)
     assert json.dumps(CARGO)[1:-1] in fit.text
@@ -158,9 +168,9 @@ def test_a_large_dict_of_texts_keeps_every_key_while_it_can(tok, render):
 
 @pytest.mark.parametrize("missing", [math.nan, np.float32("nan"), pd.NA, pd.NaT])
 def test_missing_cells_count_as_nothing(tok, missing):
-    fit = tok.fit({"text": words(50), "note": missing}, 9)
-    assert fit.value["note"] is missing
-    assert fit.value["text"] == words(9)
+    kept = tok.truncate_object({"text": words(50), "note": missing}, 9)
+    assert kept["note"] is missing
+    assert kept["text"] == words(9)
     assert tok.count_batch(["a", missing]) == [1, 0]
     assert [*tok.batches(["a", missing], 9)] == [["a", ""]]
 
@@ -192,28 +202,6 @@ def test_langchains_prompts_render(tok):
     fit = tok.fit({"doc": words(99)}, 30, render=chat.invoke)
     assert tok.count_messages(fit.messages) == fit.tokens == 30
     assert tok.fit({"doc": words(99)}, 3, render=PromptTemplate.from_template("A{doc}").invoke).text
-
-
-def test_chunks_that_fill_the_window_warn_once(caplog):
-    plain = get_tokenizer(zoo.MINILM, slow_call_ms=None, max_run_chars=10**6)
-    aware = get_tokenizer(zoo.MINILM, slow_call_ms=None, add_special_tokens=True)
-    for tok, limit in ((aware, aware.context_window), (plain, plain.context_window - 2)):
-        assert [*tok.chunk("Hi", limit)]
-        assert not caplog.records
-    for _ in range(2):
-        plain.chunk("Hi", plain.context_window)
-    assert ["add_special_tokens" in record.message for record in caplog.records] == [True]
-
-
-@pytest.mark.parametrize(
-    "rules",
-    [{"*": Rule(keep="tail", max_tokens=6)}, {"k7": Rule(pinned=True), "k1*": Rule(marker="…")}],
-)
-def test_many_tiny_fields_obey_rules_as_a_few_do(tok, rules, monkeypatch):
-    obj = {f"k{n}": " ".join(PASSAGES[n % 99].split()[: n % 12]) for n in range(600)}
-    quick = tok.fit(obj, 2000, rules=rules)
-    monkeypatch.setattr(flat, "applies", lambda *_: False)
-    assert tok.fit(obj, 2000, rules=rules) == quick
 
 
 def test_the_example(capsys):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import partial
@@ -12,14 +13,16 @@ from ._engines import sources
 from ._errors import BudgetError, TokenizerLoadError
 from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, EngineName, Options, check_options
 from ._outline.boundaries import BOUNDARIES, Boundary
+from ._public import public
 from ._shorten.options import CondenseFormat, check_focus
-from ._support import checks, log, timing
+from ._support import checks, timing
 from ._support.columns import texts_in
 from ._support.lazy import assignable_property, cached_property
 from ._support.once import OnceTable
 from ._support.timing import timed
 from ._text import batching, counting, splitting, truncating
-from ._text.chunking import FORMATS, Chunk, Chunker, Format
+from ._text.chunk import Chunk
+from ._text.chunking import FORMATS, Chunker, Format
 from ._text.meter import Meter
 from ._text.splitting import TokenCollection
 from ._text.truncating import KEEPS, Keep
@@ -27,17 +30,21 @@ from ._text.truncating import KEEPS, Keep
 if TYPE_CHECKING:
     from ._chat.budgeting import Chat
     from ._fields.prompt import HasMessages
-    from ._fields.rules import Fit, Rule
+    from ._fields.results import Fit
+    from ._fields.rule import Rule
     from ._io.files import File
     from ._models.facts import Facts
     from ._models.limits import Limits
-    from ._shorten.condense.condenser import Condensed
+    from ._shorten.condensed import Condensed
 
+AnyPath = str | os.PathLike[str]
 ValueT = TypeVar("ValueT")
 MessageT = TypeVar("MessageT")
 
 _PICKLE_VERSION = 2
 _ASSIGNABLE = ("name", "exact", "context_window", "max_output_tokens")
+# Finding the window may ask the Hub, which a budget below any model's window can skip.
+_SMALLEST_WINDOW = 64
 
 _shared: OnceTable[TextTokenizer] = OnceTable()
 
@@ -84,7 +91,6 @@ class TextTokenizer:
         self._source = source
         self._model = model
         self._options = options
-        self._has_warned = False
         self._meter = self._make_meter(options.parse_special, options.add_special_tokens)
         slow_ms = options.slow_call_ms
         self._slow_seconds = float("inf") if slow_ms is None else slow_ms / 1000
@@ -100,7 +106,7 @@ class TextTokenizer:
             "model": self._model,
             "options": self._options._asdict(),
         }
-        return _restore, (_PICKLE_VERSION, state | {"assigned": self._assigned})
+        return unpickle_tokenizer, (_PICKLE_VERSION, state | {"assigned": self._assigned})
 
     @property
     def _assigned(self) -> dict[str, Any]:
@@ -181,10 +187,21 @@ class TextTokenizer:
             else checks.integer(ceiling, "ceiling", 0) - self._meter.overhead
         )
 
+    def _budget(self, max_tokens: int, minimum: int | None = 0) -> int:
+        """The checked budget. One within the window is lowered until CLS and SEP fit too."""
+        max_tokens = checks.integer(max_tokens, "max_tokens", minimum)
+        engine = self._meter.engine
+        uncounted = len(engine.prefix_ids) + len(engine.suffix_ids) - self._meter.overhead
+        is_small = max_tokens + uncounted <= _SMALLEST_WINDOW and "context_window" not in vars(self)
+        window = None if is_small or not uncounted else self.context_window
+        if window is None or max_tokens > window:
+            return max_tokens
+        return min(max_tokens, max(window - uncounted, 0))
+
     @timed
     def fits(self, text: str | None, max_tokens: int) -> bool:
         """Whether the text has at most `max_tokens`. The cost follows the budget, not the text."""
-        room = checks.integer(max_tokens, "max_tokens") - self._meter.overhead
+        room = self._budget(max_tokens, minimum=None) - self._meter.overhead
         return counting.count(self._meter, checks.text(text), room) <= room
 
     @timed
@@ -300,7 +317,7 @@ class TextTokenizer:
         computed budget: `max(0, window - used)`.
         """
         meter, text = self._meter, checks.text(text)
-        max_tokens = checks.integer(max_tokens, "max_tokens")
+        max_tokens = self._budget(max_tokens, minimum=None)
         checks.choice(keep, "keep", KEEPS)
         checks.string(marker, "marker")
         checks.choice(boundary, "boundary", BOUNDARIES)
@@ -328,14 +345,10 @@ class TextTokenizer:
         What is relevant to a `query` comes first. `score` takes its place: it is given the passages
         once, and returns a number for each. Unlike `truncate`, this reads the whole text.
         """
-        from dataclasses import replace
+        from ._shorten.condensed import condense
 
-        from ._shorten.condense.condenser import Condenser
-
-        room = self._meter.room(checks.integer(max_tokens, "max_tokens", 0))
         focus = check_focus(format, query, score)
-        kept = Condenser(self._meter, checks.text(text), focus).condensed(room)
-        return replace(kept, tokens=kept.tokens + self._meter.overhead)
+        return condense(self._meter, checks.text(text), self._budget(max_tokens), focus)
 
     def chunk(
         self,
@@ -353,8 +366,9 @@ class TextTokenizer:
         ['It rained.', ' We left.']
 
         With no `format`, chunks are at least 90% full. With one, a unit that fits is never split:
-        a paragraph or sentence, a Markdown section or block, or a block of code. With `context`, a
-        Markdown chunk's `context` has its headings and its table's header, within the same limit.
+        a paragraph or sentence, a Markdown section or block, or a block of code. `context` implies
+        `format="auto"`, and gives each chunk its headings, table header or enclosing signatures,
+        within the same limit.
         """
         text = checks.text(text)
         chunks = self._chunker(max_tokens, overlap, boundary, format, context).chunks(text)
@@ -368,41 +382,29 @@ class TextTokenizer:
         format: Format | None = None,
         context: bool = False,
     ) -> Chunker:
-        max_tokens = checks.integer(max_tokens, "max_tokens", 0)
+        max_tokens = self._budget(max_tokens)
         overlap = checks.integer(overlap, "overlap", 0)
         checks.choice(boundary, "boundary", BOUNDARIES)
         if max_tokens <= self._meter.overhead:
             raise BudgetError(self._meter.overhead + 1, max_tokens, "a chunk (see max_tokens)")
         if overlap >= max_tokens:
             raise ValueError(f"overlap ({overlap}) must be below max_tokens ({max_tokens}).")
-        checks.flag(context, "context")
-        self._warn_if_full(max_tokens)
+        if checks.flag(context, "context") and format is None and boundary == "sentence":
+            format = "auto"
         if checks.choice(format, "format", (None, *FORMATS)) is None:
             return Chunker(self._meter, max_tokens, overlap, boundary)
         if boundary != "sentence":
             raise ValueError(f"format chooses where to cut, so leave out boundary={boundary!r}.")
-        from ._text.structure.contexts import ContextPacker
-        from ._text.structure.formats import READERS
-        from ._text.structure.packing import Packer
+        from ._outline.formats import OUTLINES
+        from ._outline.outline import Outline
+        from ._shorten.condense.detecting import detect
+        from ._text.structured import ContextChunker, OutlineChunker
 
-        return (ContextPacker if context else Packer)(
-            self._meter, max_tokens, overlap, READERS[str(format)]
-        )
+        def outline_of(text: str) -> Outline:
+            return OUTLINES.get(detect(text) if format == "auto" else str(format), Outline)(text)
 
-    def _warn_if_full(self, max_tokens: int) -> None:
-        """Once, for chunks as large as the window, which then has no room for CLS and SEP."""
-        engine = self._meter.engine
-        unpaid = len(engine.prefix_ids) + len(engine.suffix_ids) - self._meter.overhead
-        # Finding the window may ask the Hub, and no window is as small as this.
-        if unpaid and max_tokens >= 64 and not self._has_warned:
-            window = self.context_window or 0
-            if max_tokens <= window < max_tokens + unpaid:
-                self._has_warned = True
-                log.warn(
-                    "%s adds %d tokens to each text, so chunks of %d can overflow its window of "
-                    "%d. Load it with add_special_tokens=True.",
-                    *(self.name, unpaid, max_tokens, window),
-                )
+        kind = ContextChunker if context else OutlineChunker
+        return kind(self._meter, max_tokens, overlap, outline_of)
 
     @overload
     def fit(
@@ -413,6 +415,7 @@ class TextTokenizer:
         *,
         rules: Mapping[Any, Rule] | None = None,
         render: Callable[[ValueT], str],
+        query: str | None = None,
     ) -> Fit[ValueT, str]: ...
     @overload
     def fit(
@@ -423,6 +426,7 @@ class TextTokenizer:
         *,
         rules: Mapping[Any, Rule] | None = None,
         render: Callable[[ValueT], list[Any] | HasMessages] | None = None,
+        query: str | None = None,
     ) -> Fit[ValueT, None]: ...
     @timed
     def fit(
@@ -433,19 +437,21 @@ class TextTokenizer:
         *,
         rules: Mapping[Any, Rule] | None = None,
         render: Callable[[Any], Any] | None = None,
+        query: str | None = None,
     ) -> Fit:
-        """Cut the fields of a prompt until it fits, and say what became of each.
+        """Cut the fields of a prompt until it fits, keeping what matters in each, with cuts marked.
 
-        `obj` is a dict, a dataclass, a Pydantic model or a NamedTuple. The first key or path in
-        `truncate_order` is cut first, and a list inside it is a tier whose largest fields shrink
-        first. `...` stands for the keys that it doesn't name. With `render`, it is the rendered
-        string, or list of messages, that fits.
+        >>> fields = {"question": "Why?", "doc": "It rained all day in Oban."}
+        >>> tok.fit(fields, 8, render="{doc} {question}".format_map).text
+        'It rained all day… Why?'
 
-        >>> fields = {"question": "Why?", "doc": "a b c d e f"}
-        >>> tok.fit(fields, 7, ["doc"], render="{doc}: {question}".format_map).text
-        'a b c d: Why?'
+        `obj` is a dict, a dataclass, a Pydantic model or a NamedTuple. With `render`, it is the
+        rendered string, or list of messages, that fits. The first key or path in `truncate_order`
+        is cut first, and a list inside it is a tier whose largest fields shrink first. `...` stands
+        for the keys that it doesn't name. What is relevant to a `query` stays first.
         """
-        return self._fit(obj, max_tokens, truncate_order, rules, render)
+        query = checks.optional_string(query, "query")
+        return self._fit(obj, max_tokens, truncate_order, rules, render, query, by_kind=True)
 
     @timed
     def truncate_object(
@@ -457,7 +463,7 @@ class TextTokenizer:
         rules: Mapping[Any, Rule] | None = None,
         render: Callable[[ValueT], str | list[Any] | HasMessages] | None = None,
     ) -> ValueT:
-        """The `value` of `fit`: a copy of `obj` with the same keys, whose fields fit together.
+        """A copy of `obj` whose fields fit together. It is as `fit`, but a text keeps its start.
 
         >>> tok.truncate_object({"title": "Rain", "body": "It rained all day."}, 3, ["body"])
         {'title': 'Rain', 'body': 'It r'}
@@ -465,12 +471,23 @@ class TextTokenizer:
         fitted: Fit[ValueT] = self._fit(obj, max_tokens, truncate_order, rules, render)
         return fitted.value
 
-    def _fit(self, obj: Any, max_tokens: int, order: Any, rules: Any, render: Any) -> Fit:
+    def _fit(
+        self,
+        obj: Any,
+        max_tokens: int,
+        order: Any,
+        rules: Any,
+        render: Any,
+        query: str | None = None,
+        by_kind: bool = False,
+    ) -> Fit:
         from ._fields.fitting import fit
+        from ._fields.nodes import Job
 
-        max_tokens = checks.integer(max_tokens, "max_tokens", 0)
-        checks.function(render, "render")
-        return fit(self._meter, obj, max_tokens, order, rules, render, lambda: self._chat)
+        is_rendered = checks.function(render, "render") is not None
+        budget = self._budget(max_tokens)
+        job = Job(self._meter, budget, lambda: self._chat, is_rendered, by_kind, query or None)
+        return fit(job, obj, order, rules, render)
 
     @timed
     def truncate_json(
@@ -499,7 +516,7 @@ class TextTokenizer:
         return truncate_json(
             self._meter,
             data,
-            checks.integer(max_tokens, "max_tokens", 0),
+            self._budget(max_tokens),
             pin=list(checks.items(pin, "pin")),
             drop=list(checks.items(drop, "drop")),
             marks=checks.flag(marks, "marks"),
@@ -526,11 +543,11 @@ class TextTokenizer:
         `count_request` takes a whole request, and also says whether its count is an estimate.
         `add_generation_prompt=False` counts a training example, which asks for no reply.
         """
-        checks.flag(add_generation_prompt, "add_generation_prompt")
-        listed = list(checks.items(messages, "messages"))
-        return self._chat.count_messages(
-            listed, tools, system, checks.optional_string(model, "model"), add_generation_prompt
-        )
+        from ._chat.formats.requests import read_messages
+
+        envelope, listed = read_messages(messages, tools, system, model)
+        envelope.expects_reply = checks.flag(add_generation_prompt, "add_generation_prompt")
+        return self._chat.tokens(envelope, listed)
 
     @timed
     def truncate_messages(
@@ -545,7 +562,7 @@ class TextTokenizer:
         step_tokens: int | None = None,
         drop_thinking: bool = False,
         pin: Iterable[int] | Callable[[MessageT], object] = (),
-        keep_results: int | None = None,
+        keep_results: int | None = 3,
         max_result_tokens: int | None = None,
         observations: Callable[[MessageT], object] | bool | None = None,
         shorten_calls: bool = False,
@@ -560,31 +577,24 @@ class TextTokenizer:
             step_tokens: Moves the cut in steps of about this size, to keep a prompt cache warm.
             drop_thinking: Removes thinking blocks, even from a history that fits.
             pin: Indexes, or a test of a message. Those messages stay as they are.
-            keep_results: Results older than the latest so many become a note before anything goes.
+            keep_results: All but the latest so many results may become a note before any step goes.
+                `None` turns that off.
             max_result_tokens: Caps every tool result, even in a history that fits.
             observations: Which user messages hold a tool's output: a test of a message, `True` for
                 all after the first answer, or `False`. By default they are known by their labels.
             shorten_calls: Shortens long strings in answered calls' arguments, as results are.
         """
+        from ._chat.formats.requests import read_messages
         from ._chat.trimming.options import TrimOptions
 
-        return self._chat.truncate_messages(
-            list(checks.items(messages, "messages")),
+        options, max_tokens = (
+            TrimOptions.among(locals()),
             checks.integer(max_tokens, "max_tokens", 0),
-            tools,
-            system,
-            checks.optional_string(model, "model"),
-            checks.function(counter, "counter"),
-            TrimOptions(
-                pin,
-                keep_results,
-                max_result_tokens,
-                step_tokens,
-                drop_thinking,
-                observations,
-                shorten_calls,
-            ),
         )
+        if checks.function(counter, "counter") and (tools is not None or system is not None):
+            raise ValueError("counter covers the whole request, so leave out tools and system.")
+        envelope, listed = read_messages(messages, tools, system, model)
+        return self._chat.trim(envelope, listed, max_tokens, options, counter).raws
 
     @cached_property
     def _chat(self) -> Chat:
@@ -609,7 +619,8 @@ def shared(source: sources.Named, model: str | None, options: Options) -> TextTo
     return _shared.get((source.place, model, options), make, source.stamp)
 
 
-def _restore(version: int, state: dict[str, Any]) -> TextTokenizer:
+@public()
+def unpickle_tokenizer(version: int, state: dict[str, Any]) -> TextTokenizer:
     """Every pickled tokenizer comes back through here. `state` names no class of ours."""
     if version > _PICKLE_VERSION:
         raise TokenizerLoadError(
@@ -626,7 +637,3 @@ def _restore(version: int, state: dict[str, Any]) -> TextTokenizer:
     tok = TextTokenizer._from_source(source, state["model"], options)
     vars(tok).update(state["assigned"])
     return tok
-
-
-# Pickles then name only the package, so that this module is free to move.
-_restore.__module__ = "tokenbudget"

@@ -10,7 +10,8 @@ from ._engines import sources
 from ._io import files
 from ._outline.boundaries import Boundary
 from ._text import excerpts
-from ._text.chunking import Chunk, Format
+from ._text.chunk import Chunk
+from ._text.chunking import Format
 from ._text.truncating import Keep
 from ._tokenizer import TextTokenizer
 

@@ -69,34 +69,26 @@ def plain(record: Any, depth: int = _MAX_DEPTH) -> Any:
         return [plain(value, depth - 1) for value in record]
     if records.is_model(record):
         return plain(record.model_dump(exclude_none=True, by_alias=True), depth)
-    if (members := records.members(record)) is not None:
-        return plain(members, depth)
-    is_secret = hasattr(record, "get_secret_value")
-    if is_secret or records.is_passed_as_text(record) or not hasattr(record, "__dict__"):
-        return str(record)
-    return plain(vars(record), depth)
+    try:
+        return plain(records.as_data(record), depth)
+    except TypeError:
+        has_attributes = hasattr(record, "__dict__") and not hasattr(record, "get_secret_value")
+        return plain(vars(record), depth) if has_attributes else str(record)
 
 
-def _for_json(value: Any) -> Any:
-    return "" if isinstance(value, bytes) else plain(value, 1)
+def to_json(value: Any, *, spaced: bool = False, is_result: bool = False) -> str:
+    """A cut of a result's JSON is sent in its place, so that follows what a framework would
+    send."""
 
+    def convert(inner: Any) -> Any:
+        if is_result and converting.has_dump(inner):
+            return json.loads(converting.dump(inner))
+        if isinstance(inner, bytes):
+            return base64.urlsafe_b64encode(inner).decode() if is_result else ""
+        return plain(inner, 1)
 
-def to_json(value: Any, *, spaced: bool = False) -> str:
     separators = None if spaced else (",", ":")
-    return json.dumps(value, ensure_ascii=False, separators=separators, default=_for_json)
-
-
-def result_json(value: Any) -> str:
-    """A tool's result. A cut of this text is sent in its place, so it follows Pydantic's dump."""
-
-    def shown(value: Any) -> Any:
-        if converting.has_dump(value):
-            return json.loads(converting.dump(value))
-        if isinstance(value, bytes):  # pydantic-ai sends them as text.
-            return base64.urlsafe_b64encode(value).decode()
-        return _for_json(value)
-
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=shown)
+    return json.dumps(value, ensure_ascii=False, separators=separators, default=convert)
 
 
 def edited(record: Any, edits: Mapping[Keys, Any]) -> Any:
@@ -110,6 +102,10 @@ def edited(record: Any, edits: Mapping[Keys, Any]) -> Any:
         items = (edited(v, inside[at]) if at in inside else v for at, v in enumerate(record))
         return [item for item in items if item is not REMOVED]
     changes = {key: edited(get(record, key), below) for key, below in inside.items()}
-    if isinstance(record, Mapping):
-        return {key: value for key, value in {**record, **changes}.items() if value is not REMOVED}
+    if record is None or isinstance(record, Mapping):
+        return {
+            key: value
+            for key, value in {**(record or {}), **changes}.items()
+            if value is not REMOVED
+        }
     return records.replaced(record, {k: None if v is REMOVED else v for k, v in changes.items()})

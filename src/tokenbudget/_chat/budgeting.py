@@ -6,34 +6,32 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from .._errors import BudgetError
 from .._models import models
 from .._models.caps import caps_of
 from .._models.models import Model
 from .._models.names import without_fine_tune
 from .._support import checks
-from .._support.cache import Memory
 from .._text.meter import Meter
 from .access import Keys
 from .counting import chat_models
 from .counting.base import Costs
 from .counting.choosing import costs_for, openai_api
 from .counting.openai import OpenAICosts
-from .counting.sizer import Known, Sizer
+from .counting.sizer import Sizer, TextCaches
 from .counting.templates import TemplateCosts
 from .envelope import Envelope
 from .formats.reading import read_message
-from .formats.requests import envelope_of, with_lists
 from .message import Message, malformed
 from .sizes import RequestSize
 from .trimming import caps, priorities
 from .trimming.drafts import Drafts
 from .trimming.options import TrimOptions
+from .trimming.outcome import Trimmed, size_of
 
 Counter = Callable[[list[Any]], int]
 
-_REMEMBERED_TEXTS = 50_000
-_REMEMBERED_PROMPTS = 1000
+_CACHED_TEXTS = 50_000
+_CACHED_PROMPTS = 1000
 # Only to guide a search that something else decides.
 _ROUGH_FORMULA = chat_models.ChatModel(image_base=1000)
 
@@ -46,7 +44,7 @@ class Template(NamedTuple):
 
 
 class Chat:
-    """One tokenizer's way with conversations. It owns the memory of their texts' counts."""
+    """Counts and trims messages for one tokenizer, and caches the counts."""
 
     def __init__(
         self,
@@ -61,67 +59,15 @@ class Chat:
         self._model = model
         self._template = template
         self._is_openai = is_openai
-        self._texts: Memory[int] = Memory(_REMEMBERED_TEXTS)
-        self._known = Known(meter, self._texts)
-        self._prompts: Known | None = None
+        self._caches = TextCaches(meter, _CACHED_TEXTS)
+        self._prompt_caches: TextCaches | None = None
 
-    def count_messages(
-        self,
-        raws: list[Any],
-        tools: Any,
-        system: Any,
-        model: str | None,
-        expects_reply: bool = True,
-    ) -> int:
-        messages = _read_all(raws := with_lists(raws))
-        envelope = self._envelope(raws, tools, system, model)
-        envelope.expects_reply = expects_reply
-        return self._costs(envelope, raws).total(messages)
+    def count(self, envelope: Envelope, raws: Sequence[Any]) -> RequestSize:
+        return size_of(self._costs(envelope, raws), _read_all(raws))
 
-    def truncate_messages(
-        self,
-        raws: list[Any],
-        max_tokens: int,
-        tools: Any,
-        system: Any,
-        model: str | None,
-        counter: Counter | None,
-        options: TrimOptions,
-    ) -> list[Any]:
-        if counter is not None and (tools is not None or system is not None):
-            raise ValueError("counter covers the whole request, so leave out tools and system.")
-        envelope = self._envelope(raws := with_lists(raws), tools, system, model)
-        if counter is None:
-            drafts = Drafts(raws, max_tokens, options, partial(self._costs, envelope, raws))
-        else:
-
-            def measure(messages: Sequence[Message]) -> int:
-                return checks.integer(counter([m.raw for m in messages]), "What counter returns", 0)
-
-            drafts = Drafts(raws, max_tokens, options, partial(self._rough, envelope), measure)
-        return [message.raw for message in priorities.trim(drafts)]
-
-    def trim_field(self, raws: Sequence[Any], max_tokens: int) -> tuple[list[Message], int] | None:
-        """A history that is only part of a prompt, and its size. `None` if none of it fits.
-
-        The prompt is counted whole afterwards, so rough numbers do for a tokenizer that has none.
-        """
-        envelope = self._envelope([*raws], None, None, None)
-        has_own = self._model is not None or self._template is not None
-        costs = partial(self._costs, envelope, raws) if has_own else partial(self._rough, envelope)
-        drafts = Drafts(raws, max_tokens, TrimOptions(), costs)
-        try:
-            kept = priorities.trim(drafts)
-        except BudgetError:
-            return None
-        return kept, drafts.costs.total(kept)
-
-    def _rough(self, envelope: Envelope, ceiling: int) -> Costs:
-        sizer = Sizer(self._known, ceiling)
-        return OpenAICosts(sizer, None, envelope, None, _ROUGH_FORMULA)
-
-    def count(self, envelope: Envelope, raws: Sequence[Any], caveats: list[str]) -> RequestSize:
-        return _size(self._costs(envelope, raws), _read_all(raws), caveats)
+    def tokens(self, envelope: Envelope, raws: Sequence[Any]) -> int:
+        """Quicker than `count`, which also finds the caveats."""
+        return self._costs(envelope, raws).total(_read_all(raws))
 
     def trim(
         self,
@@ -129,49 +75,45 @@ class Chat:
         raws: Sequence[Any],
         max_tokens: int,
         options: TrimOptions,
-        caveats: list[str],
-    ) -> tuple[list[Message], RequestSize]:
-        lost: dict[int, list[Keys]] = {}
-        make_costs = partial(self._costs, envelope, raws)
+        counter: Counter | None = None,
+        *,
+        may_estimate: bool = False,
+    ) -> Trimmed:
+        """`may_estimate` lets a tokenizer with no rules for messages go by rough ones."""
+        has_rules = self._model is not None or self._template is not None
+        is_rough = counter is not None or (may_estimate and not has_rules)
+        make_costs = partial(self._rough_costs if is_rough else self._costs, envelope, raws)
+        measure = counter and partial(_ask, counter)
+        lost_media: dict[int, list[Keys]] = {}
         while True:
-            drafts = Drafts(raws, max_tokens, options, make_costs, lost_media=lost)
-            kept = priorities.trim(drafts)
-            size = _size(drafts.costs, kept, caveats)
-            limits = (
-                None
-                if self._template
-                else caps_of(drafts.costs.model, on_bedrock=envelope.is_on_bedrock)
+            drafts = Drafts(raws, max_tokens, options, make_costs, measure, lost_media)
+            kept = priorities.trimmed(drafts)
+            has_caps = envelope.is_request and not self._template and any(m.media for m in kept)
+            limits = has_caps and caps_of(drafts.costs.model, on_bedrock=envelope.is_on_bedrock)
+            over = (
+                caps.excess(kept, drafts.costs.total(kept), limits, drafts.pinned) if limits else {}
             )
-            over = caps.excess(kept, size.tokens, limits, drafts.pinned) if limits else {}
-            if all({*paths} <= {*lost.get(index, ())} for index, paths in over.items()):
-                return kept, size
+            if all({*paths} <= {*lost_media.get(index, ())} for index, paths in over.items()):
+                return Trimmed(drafts, kept)
             # The notes free tokens, which may bring back older messages with more media.
             for index, paths in over.items():
-                lost.setdefault(index, []).extend(paths)
+                lost_media.setdefault(index, []).extend(paths)
 
-    def _envelope(self, raws: list[Any], tools: Any, system: Any, model: str | None) -> Envelope:
-        envelope = envelope_of(raws, tools, system)
-        envelope.model, envelope.is_request = model, False
-        return envelope
+    def _rough_costs(self, envelope: Envelope, raws: Sequence[Any], ceiling: int) -> Costs:
+        return OpenAICosts(Sizer(self._caches, ceiling), None, envelope, None, _ROUGH_FORMULA)
 
     def _costs(self, envelope: Envelope, raws: Sequence[Any], ceiling: int | None = None) -> Costs:
         spelling, model = self._name, self._model
         if envelope.model is not None:
             named, found = without_fine_tune(envelope.model), models.find(envelope.model)
-            # Beside messages alone, any name has always chosen among OpenAI's numbers.
-            if (
-                found
-                or chat_models.from_user(named)
-                or (self._is_openai and not envelope.is_request)
-            ):
+            if found or chat_models.from_user(named):
                 spelling, model = named, found
-        sizer = Sizer(self._known, ceiling)
+        sizer = Sizer(self._caches, ceiling)
         costs = costs_for(sizer, model, spelling, envelope, openai_api(envelope, raws))
         if self._template:
-            self._prompts = self._prompts or Known(
-                self._template.get_meter(), Memory(_REMEMBERED_PROMPTS)
-            )
-            rendered = Sizer(self._prompts, ceiling)
+            if self._prompt_caches is None:
+                self._prompt_caches = TextCaches(self._template.get_meter(), _CACHED_PROMPTS)
+            rendered = Sizer(self._prompt_caches, ceiling)
             return TemplateCosts(self._template.pretrained, rendered, costs)
         if model is None and not (self._is_openai or chat_models.from_user(spelling)):
             raise ValueError(
@@ -193,9 +135,7 @@ def _read_all(raws: Sequence[Any]) -> list[Message]:
     return messages
 
 
-def _size(costs: Costs, messages: Sequence[Message], caveats: list[str]) -> RequestSize:
-    (system, tools, other), sizes = costs.sizes(messages)
-    tokens = system + tools + other + sum(sizes)
-    return RequestSize(
-        tokens, system, tools, tuple(sizes), other, (*caveats, *costs.caveats(messages))
-    )
+def _ask(counter: Counter, messages: Sequence[Message]) -> int:
+    with checks.noting("counter is called with a list of messages, and returns their tokens."):
+        tokens = counter([message.raw for message in messages])
+    return checks.integer(tokens, "What counter returns", 0)

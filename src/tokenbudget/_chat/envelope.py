@@ -2,28 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, Literal, NamedTuple
 
-from .message import Message
+from .access import Keys, get
+from .caveats import Caveat
+from .message import Message, Tool
 
-HOSTED_TOOLS = "hosted tools add content that can't be seen"
-AS_JSON = "a tool with no recognised schema is counted as its JSON"
-STORED_CONTEXT = "the provider holds part of the context"
-
-
-class Tool(NamedTuple):
-    """With no recognised schema, it has a `caveat`, and `raw` is counted as JSON."""
-
-    name: str
-    description: str = ""
-    schema: Any = None
-    raw: Any = None
-    caveat: str | None = None
-    #: The API whose form it is in, if that says which one is meant.
-    api: str | None = None
-    is_deferred: bool = False
-    examples: Any = None
+# Ollama's ways to ask for any amount of output.
+_NO_LIMIT = (-1, -2)
 
 
 class OutputSchema(NamedTuple):
@@ -53,13 +42,26 @@ class Envelope:
     has_task_budget: bool = False
     template_options: dict[str, Any] = field(default_factory=dict)
     output_tokens: int | None = None
+    #: Where the request has its output limit, or would have it.
+    output_paths: list[Keys] = field(default_factory=list)
     context_window: int | None = None
+    #: Whether it says what to do with thinking that a changed history has invalidated.
+    has_block_binding: bool = False
     #: How finely images are shown, where the request says.
     media_detail: str | None = None
     #: False for a finished conversation, such as a fine-tuning example.
     expects_reply: bool = True
-    caveats: list[str] = field(default_factory=list)
+    caveats: list[Caveat] = field(default_factory=list)
 
     @property
     def is_on_bedrock(self) -> bool:
         return self.api == "bedrock" or "anthropic." in (self.model or "")
+
+    def read_output_limit(self, request: Any, paths: Sequence[Keys], *, is_its_api: bool) -> None:
+        """Takes the limit from any of a format's `paths`. A new one would go in the first."""
+        limits = {path: reduce(get, map(str, path), request) for path in paths}
+        given = [path for path, tokens in limits.items() if tokens and tokens not in _NO_LIMIT]
+        if given:
+            self.output_tokens, self.output_paths = limits[given[0]], given
+        elif is_its_api and self.output_tokens is None:
+            self.output_paths = [paths[0]]

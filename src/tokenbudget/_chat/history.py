@@ -11,18 +11,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import compress, count, pairwise
+from itertools import compress, count
 from typing import Any
 
+from .._errors import MalformedMessageError
 from .._support.lazy import cached_property
 from .formats import reading
 from .message import Link, Message
 from .observations import Observations, finder
 
-
-class _UnansweredError(ValueError):
-    """A call has no result after it."""
+_QUESTION_CHARS = 500
+_QUESTION = re.compile(r"(?:[^.!?。！？؟]|\.(?=\S))+[?？؟]")
 
 
 class History:
@@ -79,12 +80,16 @@ class History:
         return len(self[index].results) or self.is_observation(self[index])
 
     @cached_property
+    def structured(self) -> list[int]:
+        return reading.structured(self.raw)
+
+    @cached_property
     def task(self) -> int | None:
-        """The first request, if this is an agent's history with observations."""
-        if self._finds_observation is None:
-            return None
-        users = (self[i] for i in range(len(self) - 1, -1, -1) if self.roles[i] == "user")
-        return self.next_request(0) if any(map(self.is_observation, users)) else None
+        """The first request, if this is an agent's run: one with calls or observations."""
+        candidates = range(len(self)) if self._finds_observation else self.structured
+        users = (self[index] for index in reversed(candidates) if self.roles[index] == "user")
+        is_run = "tool" in self.roles or any(map(self.holds_results, users))
+        return self.next_request(0) if is_run else None
 
     def units(self, end: int) -> Iterator[range]:
         """Each unit before `end`, newest first. System messages go with the unit before them."""
@@ -112,7 +117,7 @@ class History:
         # With previous_response_id, an input opens with outputs whose calls the server has.
         if waiting and not (later and later.link and later.results):
             call_id, message = waiting.popitem()
-            raise ValueError(
+            raise MalformedMessageError(
                 f"{message.where} answers the call {call_id!r}, which is not before it."
             )
         if later:
@@ -132,7 +137,7 @@ class History:
 
         try:
             return ending_by(self._may_end_after(index))
-        except _UnansweredError:  # Something came between a call and its result.
+        except MalformedMessageError:  # Something came between a call and its result.
             return ending_by(len(self))
 
     def _may_end_after(self, index: int) -> int:
@@ -175,23 +180,36 @@ class History:
         known.update(dict.fromkeys(range(start, index, direction), found))
         return found
 
-    def spoken_by(self, index: int) -> int:
-        """The latest message up to this one that is no system's."""
+    def last_non_system_index(self, index: int) -> int:
         return next(i for i in range(index, -1, -1) if self.roles[i] != "system")
+
+    def user_words_before(self, end: int) -> Iterator[int]:
+        """The user's messages that are more than tools' results, newest first."""
+        users = filter(self._may_speak, range(end - 1, -1, -1))
+        return (index for index in users if self.is_request(index) or self._speaks_beside(index))
 
     @cached_property
     def latest_words(self) -> int | None:
-        """The last user message that isn't only tool results."""
-        users = filter(self._may_speak, range(len(self) - 1, -1, -1))
-        return next((i for i in users if self.is_request(i) or self._speaks_beside(i)), None)
+        return next(self.user_words_before(len(self)), None)
+
+    @cached_property
+    def question(self) -> str:
+        """What the user last asked. In a long message, that is at its start or its end."""
+        parts = () if self.latest_words is None else self[self.latest_words].texts
+        texts = [part.text for part in parts if part.result is None]
+        if sum(map(len, texts)) <= 2 * _QUESTION_CHARS:
+            return "\n".join(texts)
+        first = texts[0][:_QUESTION_CHARS].strip().partition("\n")[0]
+        last = texts[-1][-_QUESTION_CHARS:].strip().rpartition("\n")[2]
+        asked = [found for end in (first, last) for found in _QUESTION.findall(end)]
+        return "\n".join(asked or (first, last))
 
     def _speaks_beside(self, index: int) -> bool:
         return bool(self[index].results) and self[index].speaks
 
     def takes_turns(self) -> bool:
         """Whether no user's message follows another."""
-        spoken = (role for role in self.roles if role != "system")
-        return ("user", "user") not in pairwise(spoken)
+        return "useruser" not in "".join(self.roles).replace("system", "")
 
     def with_its_systems(self, index: int) -> range:
         end = index + 1
@@ -205,7 +223,7 @@ def _pair(message: Message, waiting: dict[Any, Message], *, may_wait: bool) -> N
     for call in message.calls:
         is_answered = waiting.pop(call.id, None) is not None
         if not (is_answered or by_position or may_wait or call.optional or call.id is None):
-            raise _UnansweredError(
+            raise MalformedMessageError(
                 f"{message.where} makes the call {call.id!r}, which has no result."
             )
 
@@ -216,20 +234,3 @@ def _same_answer(message: Message, later: Message) -> bool:
         return False
     leads_on = message.link in (Link.LEADS_ON, Link.REFERENCE)
     return leads_on or (later.role == "assistant" and bool(later.link or message.link))
-
-
-def parts_a_call(whole: Sequence[Any], part: Sequence[Any]) -> bool:
-    """Whether `part`, cut from a valid history, has a call or a result without its partner."""
-
-    def ids(raws: Sequence[Any]) -> tuple[set[Any], set[Any]]:
-        messages = [reading.read_message(raw, index) for index, raw in enumerate(raws)]
-        calls = {call.id for message in messages for call in message.calls if not call.optional}
-        return calls, {result.id for message in messages for result in message.results}
-
-    try:
-        calls, results = ids(part)
-        if unpaired := calls ^ results:
-            calls, results = ids(whole)
-        return bool(unpaired & calls & results)
-    except (TypeError, ValueError):
-        return False  # These are no messages.

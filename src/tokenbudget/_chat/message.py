@@ -7,12 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import Enum
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from .._errors import MalformedMessageError
 from .access import Keys
-
-if TYPE_CHECKING:
-    from .envelope import Tool
+from .caveats import Caveat
 
 Role = Literal["system", "user", "assistant", "tool"]
 
@@ -92,6 +91,8 @@ class Thought(NamedTuple):
     text: str
     sealed_chars: int = 0
     is_removable: bool = False
+    #: The paths of ids that an API accepts only beside this reasoning.
+    dependents: tuple[Keys, ...] = ()
 
 
 class Media(NamedTuple):
@@ -122,6 +123,20 @@ class LoadedTool(NamedTuple):
     name: str
 
 
+class Tool(NamedTuple):
+    """With no recognised schema, it has a `caveat`, and `raw` is counted as JSON."""
+
+    name: str
+    description: str = ""
+    schema: Any = None
+    raw: Any = None
+    caveat: Caveat | None = None
+    #: The API whose form it is in, if that says which one is meant.
+    api: str | None = None
+    is_deferred: bool = False
+    examples: Any = None
+
+
 class AddedTool(NamedTuple):
     path: Keys
     tool: Tool
@@ -142,7 +157,7 @@ class Message:
     #: The API that alone takes this message, if there is one.
     api: str | None
     link: Link | None
-    caveats: tuple[str, ...]
+    caveats: tuple[Caveat, ...]
     #: Whether the model stops seeing it once the user has spoken again.
     expires: bool
 
@@ -207,9 +222,14 @@ _VIEWS: dict[type, str] = {
 }
 
 
+def ref_of(result: Result, index: int | None) -> str:
+    """What `recall` knows a result by: its call's id, or else its message's index."""
+    return result.id if isinstance(result.id, str) else str(index)
+
+
 def where(index: int | None) -> str:
     return "system" if index is None else f"messages[{index}]"
 
 
 def malformed(index: int | None, why: str) -> ValueError:
-    return ValueError(f"{where(index)} is malformed: {why}.")
+    return MalformedMessageError(f"{where(index)} is malformed: {why}.")

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
+from .._support import checks
 from .formats.reading import opening_of
 from .message import Role
 
@@ -25,7 +26,7 @@ _LABEL = re.compile(
     rf"|(?:\[[^\n]{{1,300}}?\] |Call id: \S+\s+|[#*]+ ?)?({_OUTPUT})"
     r"(?: \d+| (?:of|from|for) [^\n:]{1,80}| \([^\n)]{1,80}\))?\**(?::|\n))"
 )
-# So many user messages are looked at from each end, to tell whether this is an agent's history.
+# How many user messages are sampled at each end, to tell whether this is an agent's history.
 _SAMPLED = 24
 
 
@@ -37,7 +38,12 @@ def finder(
         return None
     first_answer = roles.index("assistant")
     if callable(how):
-        return lambda index: index > first_answer and bool(how(raw[index]))
+
+        def ask(index: int) -> bool:
+            with checks.noting("observations is called with one user message, as you gave it."):
+                return index > first_answer and bool(how(raw[index]))
+
+        return ask
     if how:
         return first_answer.__lt__
 
@@ -49,7 +55,10 @@ def finder(
     ends = (
         islice((i for i in way if roles[i] == "user"), _SAMPLED) for way in (later, later[::-1])
     )
-    no_signs = None, label(roles.index("user"))  # A label that the task has is a template's.
+    no_signs = (
+        None,
+        label(roles.index("user")),
+    )  # A label that the first request has too is part of a prompt template, not of a result.
     labels = Counter(map(label, {index for end in ends for index in end}))
     if not any(times > 1 for each, times in labels.items() if each not in no_signs):
         return None

@@ -1,11 +1,17 @@
 """The records that come out of `count_request` and `fit_request`."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
+from .._public import public
+from .._support.escaping import text_table
 
+Explanation = tuple[int, dict[int, tuple[str, str]]]
+
+
+@public()
 @dataclass(frozen=True)
 class RequestSize:
     """A request's input tokens. `system`, `tools`, `messages` and `other` add up to `tokens`.
@@ -26,12 +32,55 @@ class RequestSize:
         return not self.caveats
 
 
+@public()
 @dataclass(frozen=True)
 class RequestFit:
-    """A request that fits. `dropped` and `shortened` are indexes into the original list."""
+    """A request that fits. `dropped` and `shortened` are indexes into the original list.
 
-    request: dict[str, Any]
+    `max_input_tokens` is `None` if a guard knows no window for the model.
+    """
+
+    request: dict[str, Any] = field(repr=False)
     size: RequestSize
-    max_input_tokens: int
+    max_input_tokens: int | None
     dropped: tuple[int, ...]
     shortened: tuple[int, ...]
+    #: Gives the tokens before, and what was done to each message and why. Few callers ask, and it
+    #: has to count even the messages that were too old to read.
+    _explain: Callable[[], Explanation] | None = field(default=None, repr=False, compare=False)
+
+    def explain(self) -> str:
+        """The size before and after, and a table of what happened. It holds no message's text."""
+        changes = dict.fromkeys(self.dropped, ("dropped", "")) | dict.fromkeys(
+            self.shortened, ("shortened", "")
+        )
+        before, reasons = self._explain() if self._explain else (None, changes)
+        budget = (
+            "no known window"
+            if self.max_input_tokens is None
+            else f"a budget of {self.max_input_tokens:,}"
+        )
+        sizes = f"{self.size.tokens:,} tokens" + ("" if self.size.exact else " (estimated)")
+        heading = ("" if before is None else f"{before:,} → ") + f"{sizes}, with {budget}."
+        by_reason: dict[tuple[str, str], list[int]] = {}
+        for index in sorted(reasons):
+            by_reason.setdefault(reasons[index], []).append(index)
+        rows = [(_listed(indexes), *reason) for reason, indexes in by_reason.items()]
+        table = (
+            text_table([("Messages", "What was done", "Why"), *rows])
+            if rows
+            else "Nothing was changed."
+        )
+        return f"{heading}\n{table}"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_explain": self._explain and partial(tuple, self._explain())}
+
+
+def _listed(indexes: list[int]) -> str:
+    """Such as "2 to 9", or "3, 5, 7", or "40 from 3 to 81"."""
+    first, last = indexes[0], indexes[-1]
+    if len(indexes) <= 4 and (len(indexes) < 3 or last - first >= len(indexes)):
+        return ", ".join(map(str, indexes))
+    is_unbroken = last - first + 1 == len(indexes)
+    return f"{first} to {last}" if is_unbroken else f"{len(indexes)} from {first} to {last}"

@@ -19,7 +19,6 @@ from .._errors import BudgetError
 from .._io import disk, files
 from .._io.decoding import Decoding
 from .._loading import DEFAULT
-from .._requests.calls import fit_example, size_of
 from .._shorten.options import CONDENSE_FORMATS
 from .._support.suffixes import ARCHIVE_SUFFIXES, suffix_of
 from .._text.truncating import KEEPS
@@ -148,15 +147,15 @@ class _Repairer:
         return bool(tokens > self._args.max_tokens)
 
     def _request(self, value: Any) -> Any:
-        held, tok = self._sizer.read(value)
-        if not self._is_over(size_of(held.request, tok, may_be_finished=True).tokens):
+        held, fitting, trimming = self._sizer.read(value)
+        if not self._is_over(fitting.size().tokens):
             return value
-        fit = fit_example(held.request, self._args.max_tokens, tok)
+        fit = fitting.result(fitting.trim(self._args.max_tokens, trimming), self._args.max_tokens)
         return held.put_back(fit.request, fit.dropped)
 
     def _fields(self, record: Record) -> Any:
         from .._chat.access import edited
-        from .._fields.rules import Rule
+        from .._fields.rule import Rule
 
         if (found := self._selector.of(record)) is None:
             return None
@@ -164,7 +163,7 @@ class _Repairer:
         budget = self._args.max_tokens
         if not self._is_over(sum(self._tok.count(text, budget) for text in texts.values())):
             return record.value
-        rules = dict.fromkeys(texts, Rule(self._args.keep or "head", format=self._args.format))
+        rules = dict.fromkeys(texts, Rule(self._args.keep, format=self._args.format))
         kept = self._tok.truncate_object(texts, budget, [[*each] for each in found], rules=rules)
         return edited(record.value, {at: text for at, text in kept.items() if text != texts[at]})
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from .._errors import TokenBudgetError
 from .._loading import DEFAULT, get_tokenizer
-from .._requests.calls import size_of
 from .._text import counting
 from .._tokenizer import TextTokenizer
 from . import terminal
@@ -17,6 +16,8 @@ from .data_sets.fields import Selected, selections
 
 if TYPE_CHECKING:
     from .._chat.formats.records import Held
+    from .._chat.trimming.options import TrimOptions
+    from .._requests.fitter import Fitting
 
 #: A record's number, its tokens, and whether they are exact.
 Sizes = Iterator[tuple[int, int, bool]]
@@ -61,20 +62,25 @@ class RequestSizer:
     def __call__(self, records: Iterator[Record], complain: Complain) -> Sizes:
         for record in records:
             try:
-                held, tok = self.read(record.value)
-                size = size_of(held.request, tok, may_be_finished=True)
+                size = self.read(record.value)[1].size()
             except FAULTS as error:
                 complain(fault_in(record, error))
             else:
                 yield record.number, size.tokens, size.exact
 
-    def read(self, value: Any) -> tuple[Held, TextTokenizer | None]:
+    def read(self, value: Any) -> tuple[Held, Fitting, TrimOptions]:
+        from .._requests.fitter import Fitting
+
         if not isinstance(value, dict):
             raise TypeError("It is no request.")
         held = self._request_in(value, with_model=self._tok is None)
-        if self._tok is not None or held.names_a_model:
-            return held, self._tok
+        fitting = Fitting(
+            held.request, self._tok or (None if held.names_a_model else self._assumed())
+        )
+        return held, fitting, fitting.as_training_example()
+
+    def _assumed(self) -> TextTokenizer:
         if not self._has_assumed:
             self._has_assumed = True
             terminal.say(f"lines with no model are counted with {DEFAULT}; choose one with -t")
-        return held, get_tokenizer(slow_call_ms=None)
+        return get_tokenizer(slow_call_ms=None)

@@ -15,7 +15,7 @@ from itertools import accumulate
 
 from .._errors import summary
 from .._support import log
-from .._support.cache import Memory, key_of, keys_of
+from .._support.cache import Cache, key_of, keys_of
 from .._support.search import largest_fitting
 from .._support.spans import Span
 from .base import Engine
@@ -31,19 +31,21 @@ PIECE_CHARS = 2000
 _WORD_ENDS: SeamRule = ("A-Za-z\xe0-\xf6\xf8-\xff\u0410-\u044f", r' \n,.:;()"=_\]')
 # The stand-in rounds each piece up, so its pieces are lines and sentences.
 _STAND_IN_RULES: tuple[SeamRule, ...] = ((VISIBLE, r"\n"), (r".!?", " "))
-# Enough that mistral_v2, the closest bundled vocabulary, is under for about one text in twenty.
+# Scales up counts on mistral_v2, the closest bundled vocabulary, so that only about one text in
+# twenty is under-counted.
 _STAND_IN_SCALES = {"3.0": 1.1, "4.7": 1.45, "4.8": 1.45}
 _LEAD = "a"
-# Behind white space, a digit or any ASCII sign but an apostrophe, a word costs what it does alone.
+# After whitespace, a digit or any ASCII symbol but an apostrophe, a word costs the same as it does
+# alone.
 _GAP_AND_WORD = re.compile(r"(?s)(.*[\t\n -&(-@\[-`{-~])([A-Za-z\u0410-\u044f]+)")
 _REMEMBERED_PIECES = 100_000
 
 
 class PieceEngine(Engine):
-    """Adds up `count_whole` over a text's pieces, and remembers each piece's count.
+    """Sums `count_whole` over a text's pieces, and caches each piece's count.
 
     `parts_words` says that a piece's last word can be counted apart from the gap before it. Gaps
-    and words recur far more often than their pairs do.
+    and words repeat far more often than their pairs do, so more counts come from the cache.
     """
 
     def __init__(
@@ -61,8 +63,8 @@ class PieceEngine(Engine):
         self._parts_words = parts_words
         self._most_chars = PIECE_CHARS
         self._lead_tokens = count_whole(_LEAD)
-        self._after_seams: Memory[int] = Memory(_REMEMBERED_PIECES)
-        self._alone: Memory[int] = Memory(_REMEMBERED_PIECES)
+        self._after_seams: Cache[int] = Cache(_REMEMBERED_PIECES)
+        self._alone: Cache[int] = Cache(_REMEMBERED_PIECES)
 
     def count(self, text: str) -> int:
         return sum(self._counts(self._split(text)))
@@ -102,7 +104,7 @@ class PieceEngine(Engine):
 
 
 class _PieceRuler:
-    """With no offsets to go by, a place inside a piece is found by counting its prefixes."""
+    """ctok gives no offsets, so a position inside a piece is found by counting prefixes."""
 
     def __init__(self, engine: PieceEngine, pieces: list[str], counts: list[int]) -> None:
         self._engine = engine
@@ -122,7 +124,9 @@ class _PieceRuler:
             return self._engine.count_piece(piece[:chars], after_seam=at > 0)
 
         pace = tokens / len(piece)
-        end = start + (largest_fitting(size, wanted, 0, len(piece), int(wanted / pace), pace) or 0)
+        end = start + (
+            largest_fitting(int, size, wanted, 0, len(piece), int(wanted / pace), pace) or 0
+        )
         return end, end
 
 

@@ -1,75 +1,65 @@
-"""Makes each value's cutter: it finds the value's rule and tier, and follows `classify`."""
+"""Makes each value's node: it finds the value's rule and tier, and follows `classify`."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._errors import EXACT_NEED_TOKENS, BudgetError
+from .._outline.cut_points import is_indivisible
 from .._support import paths, records
 from .._support.paths import Branches, Paths
 from .classifying import Case, Setting, Treatment, classify, selects_inside
-from .containers import CollectionCutter, EveryKeyCutter, RecordCutter
-from .histories import HistoryCutter
-from .leaves import AddressCutter, JsonCutter, TextCutter, WholeCutter
-from .limits import Limited
-from .nodes import Cut, Cutter, Job, Place, Squeeze
-from .rules import Rule, condenses
-from .shapes import sample
+from .containers import CollectionNode, EveryKeyNode, RecordNode
+from .histories import HistoryNode, MessagesNode
+from .leaves import AddressNode, JsonNode, TextNode, WholeNode
+from .limits import LimitedNode
+from .nodes import Cut, GiveUp, Job, Node, Place
+from .rule import Rule, condenses, sets_method
+from .shapes import has_file_names, is_record_of_texts, sample
+from .targets import targets_at
 
-PLAIN = Rule()
-
-
-class Target(NamedTuple):
-    """What a path carries: a rule, or a tier. Of several for one value, the lowest rank applies."""
-
-    rank: tuple[int, int]
-    rule: Rule | None = None
-    tier: int | None = None
-    #: Whether it says what to cut in a record. A pin doesn't, nor a path that comes after `...`.
-    selects: bool = True
+NO_RULE = Rule()
+_GIVE_UP_ORDER = tuple(GiveUp)
 
 
-def targets_at(reaching: Paths) -> tuple[Rule | None, int | None]:
-    """The rule and the tier of the value that these paths have reached."""
-    targets = sorted(paths.matches(reaching), key=lambda target: target.rank)
-    rule = next((target.rule for target in targets if target.rule), None)
-    return rule, next((target.tier for target in targets if target.tier is not None), None)
-
-
-def field_cutter(job: Job, place: Place, rule: Rule, reaching: Paths, tier: int) -> Cutter:
-    if type(place.value) is str and rule is PLAIN and not records.is_address(place.value):
-        return TextCutter(job, place, rule)
+def field_node(
+    job: Job, place: Place, rule: Rule | None, reaching: Paths, tier: int, least_given_up: GiveUp
+) -> Node:
+    rule = rule or NO_RULE
+    is_text = type(place.value) is str and not is_indivisible(place.value, in_record=False)
+    if is_text and not (rule.pinned or rule.min_tokens or rule.format):
+        # The commonest field, of which there may be thousands. It has nothing to give up.
+        text = TextNode(job, place, rule)
+        return text if rule.max_tokens is None else LimitedNode(text)
     if rule.pinned:
         return _pinned_field(job, place, rule)
-    # A field that can't keep to its cap gives up what it must, without troubling the others.
-    for squeeze in range(job.squeeze, Squeeze.KEYS + 1):
-        setting = Setting(rule, None, tier, Squeeze(squeeze))
-        cutter = _cutter(Case(job, place, rule, reaching, setting, is_selected=True))
-        if rule.max_tokens is None or cutter.cut(0).tokens <= rule.max_tokens:
-            return cutter
-    if rule.min_tokens and not isinstance(cutter, WholeCutter):
+    # A field that can't keep to its `max_tokens` gives up what it must, without the others.
+    for give_up in _GIVE_UP_ORDER[least_given_up:]:
+        setting = Setting(rule, None, tier, give_up)
+        node = _node(Case(job, place, rule, reaching, setting, is_selected=True))
+        if rule.max_tokens is None or node.cut(0).tokens <= rule.max_tokens:
+            return node
+    if rule.min_tokens and not isinstance(node, WholeNode):
         raise BudgetError(
-            cutter.cut(0).tokens, rule.max_tokens or 0, f"the min_tokens of {place.name}"
+            node.cut(0).tokens, rule.max_tokens or 0, f"the min_tokens of {place.name}"
         )
-    return cutter
+    return node
 
 
-def _pinned_field(job: Job, place: Place, rule: Rule) -> Cutter:
-    """Measured by an ordinary cutter, which stops reading a huge value, and then held whole."""
-    measuring = field_cutter(job, place, PLAIN, (), 0)
+def _pinned_field(job: Job, place: Place, rule: Rule) -> Node:
+    """Measured by an ordinary node, which stops reading a huge value, and then held whole."""
+    measuring = field_node(job, place, None, (), 0, GiveUp.NOTHING)
     whole = measuring.whole(max(job.max_tokens + 1, EXACT_NEED_TOKENS))
     if whole is None:
         needed = max(job.max_tokens + 1, EXACT_NEED_TOKENS)
         raise BudgetError(needed, job.max_tokens, f"the pinned {place.name}")
-    return WholeCutter(job, place, rule, known=whole)
+    return WholeNode(job, place, rule, known=whole)
 
 
-def _member_cutter(
-    job: Job, parent: Place, branches: Branches, setting: Setting, key: Any
-) -> Cutter:
+def _member_node(job: Job, parent: Place, branches: Branches, setting: Setting, key: Any) -> Node:
     members = records.members(parent.value)
     place = Place(
         key, (parent.value if members is None else members)[key], parent, parent.depth + 1
@@ -77,63 +67,73 @@ def _member_cutter(
     reaching = branches.at(key)
     rule, tier = targets_at(reaching) if reaching else (None, None)
     is_selected = tier is not None or (rule is not None and not rule.pinned)
-    # A match that is cut after its list would never be cut, so it has no share of its own.
+    # An item gets its own share only if it is cut before its list is, which would remove it.
     is_claimed = tier is not None and (setting.list_tier is None or tier <= setting.list_tier)
     if tier is not None and is_claimed:
         setting = setting._replace(tier=tier)
-    cutter = _cutter(Case(job, place, rule or setting.style, reaching, setting, is_selected))
-    return job.claim(cutter, setting.tier) if is_claimed else cutter
+    node = _node(Case(job, place, rule or setting.style, reaching, setting, is_selected))
+    return job.claim(node, setting.tier) if is_claimed else node
 
 
-def _cutter(case: Case) -> Cutter:
+def _node(case: Case) -> Node:
     job, place, rule, _, setting, _ = case
-    cutter: Cutter
+    node: Node
     match classify(case):
         case Treatment.WHOLE:
-            return WholeCutter(job, place, rule)
+            return WholeNode(job, place, rule)
         case Treatment.PASSED_BY:
-            return WholeCutter(job, place, rule, Cut(place.value, (), 0, 0))
+            return WholeNode(job, place, rule, Cut(place.value, (), 0, 0))
         case Treatment.UNWRITTEN:
             # Only a template can say what it shows of this. Without one, it never fits.
             size = 0 if job.is_rendered else max(job.max_tokens + 1, EXACT_NEED_TOKENS)
-            return WholeCutter(
-                job, place, rule, Cut(place.value, (), size, size, is_unwritten=True)
-            )
+            return WholeNode(job, place, rule, Cut(place.value, (), size, size, is_unwritten=True))
         case Treatment.TEXT:
-            is_bare = setting.squeeze >= Squeeze.MARKS
-            cutter = TextCutter(job, place, rule, setting.in_record, setting.in_item, is_bare)
+            is_bare = setting.give_up >= GiveUp.MARKS
+            node = TextNode(job, place, rule, setting.in_record, setting.in_item, is_bare)
         case Treatment.ADDRESS:
-            cutter = AddressCutter(job, place, rule)
+            node = AddressNode(job, place, rule)
         case Treatment.HISTORY:
-            cutter = HistoryCutter(job, place, rule)
+            node = HistoryNode(job, place, rule, _collection(case, is_history=True))
+        case Treatment.MESSAGES:
+            node = _collection(case, is_history=True)
         case Treatment.JSON:
-            job.may_lose_keys = True
-            cutter = _keeping_every_key(case, JsonCutter(job, place, rule))
+            node = JsonNode(job, place, rule)
+            if (
+                job.cuts_by_kind
+                and setting.give_up < GiveUp.KEYS
+                and is_record_of_texts(place.value)
+            ):
+                node = EveryKeyNode(_record(case), node)
+            else:
+                node = _keeping_every_key(case, node)
         case Treatment.COLLECTION:
-            cutter = _keeping_every_key(case, _collection(case))
+            node = _keeping_every_key(case, _collection(case))
         case Treatment.RECORD:
-            cutter = _record(case)
-    return Limited(cutter) if rule.min_tokens or rule.max_tokens is not None else cutter
+            node = _record(case)
+    return LimitedNode(node) if rule.min_tokens or rule.max_tokens is not None else node
 
 
 def _inside(case: Case) -> Setting:
-    is_focused = selects_inside(case.reaching, case.place.value)
+    value = case.place.value
+    # A rule for some files doesn't say that the other files must stay whole.
+    is_focused = selects_inside(case.reaching, value) and not has_file_names(value)
     return case.setting._replace(style=_style(case.rule, case.setting), is_focused=is_focused)
 
 
-def _collection(case: Case) -> Cutter:
+def _collection(case: Case, *, is_history: bool = False) -> Node:
     job, place, rule, reaching, setting, _ = case
     # An item can go, so it need give up nothing, unless a floor holds it.
-    squeeze = setting.squeeze if rule.min_tokens or setting.in_item else Squeeze.NOTHING
-    inside = _inside(case)._replace(in_item=True, list_tier=setting.tier, squeeze=squeeze)
-    if rule.score:  # It ranks the items, and is never given their passages.
+    give_up = setting.give_up if rule.min_tokens or setting.in_item else GiveUp.NOTHING
+    inside = _inside(case)._replace(in_item=True, list_tier=setting.tier, give_up=give_up)
+    if rule.score is not None:  # It ranks the items, and is never given their passages.
         inside = inside._replace(style=replace(inside.style, score=None))
     branches = Branches(reaching, place.value)
-    make_item = partial(_member_cutter, job, place, branches, inside)
-    return CollectionCutter(job, place, rule, make_item, _pinned_keys(branches, place.value))
+    make_item = partial(_member_node, job, place, branches, inside)
+    kind = MessagesNode if is_history else CollectionNode
+    return kind(job, place, rule, make_item, _pinned_keys(branches, place.value))
 
 
-def _keeping_every_key(case: Case, lossy: Cutter) -> Cutter:
+def _keeping_every_key(case: Case, lossy: Node) -> Node:
     """For a large dict of texts, unless its rules or tiers say how its members go."""
     value, rule = case.place.value, case.rule
     is_large = isinstance(value, Mapping) and len(value) > records.RECORD_KEYS
@@ -145,23 +145,27 @@ def _keeping_every_key(case: Case, lossy: Cutter) -> Cutter:
     ):
         return lossy
     has_texts = sum(isinstance(member, str) for member in sample(value)) > records.RECORD_KEYS // 2
-    return EveryKeyCutter(_record(case), lossy) if has_texts else lossy
+    return EveryKeyNode(_record(case), lossy) if has_texts else lossy
 
 
-def _record(case: Case) -> RecordCutter:
+def _record(case: Case) -> RecordNode:
     job, place, rule, reaching, _, _ = case
     inside = _inside(case)._replace(in_record=True)
-    make_member = partial(_member_cutter, job, place, Branches(reaching, place.value), inside)
+    make_member = partial(_member_node, job, place, Branches(reaching, place.value), inside)
     by_members = inside.is_focused and job.is_rendered
-    return RecordCutter(job, place, rule, make_member, by_members)
+    may_go = (
+        case.setting.give_up is GiveUp.KEYS and type(place.value) is tuple and not inside.in_item
+    )
+    return RecordNode(job, place, rule, make_member, by_members=by_members, may_go=may_go)
 
 
 def _style(rule: Rule, setting: Setting) -> Rule:
     if condenses(rule):
-        return Rule(format=rule.format, query=rule.query, score=rule.score)
-    style = Rule(rule.keep, rule.marker, rule.boundary) if rule is not PLAIN else rule
-    if rule.min_tokens and setting.squeeze >= Squeeze.MARKS:
-        # A marker or a coarse boundary could overshoot the floor by more than there is to spare.
+        format = None if rule.format == "messages" else rule.format
+        return Rule(format=format, query=rule.query, score=rule.score)
+    style = Rule(rule.keep, rule.marker, rule.boundary) if sets_method(rule) else NO_RULE
+    if rule.min_tokens and setting.give_up >= GiveUp.MARKS:
+        # A marker or a coarse boundary could overshoot the floor by more than there is to extra.
         return replace(style, marker="", boundary="token")
     return style
 

@@ -18,27 +18,32 @@ from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from .._outline.cut_points import is_indivisible
 from .._support import checks, paths, records
 from .._support.paths import Branches, Paths
 from .._support.records import RECORD_KEYS
-from .nodes import Job, Place, Squeeze
-from .rules import Rule, condenses, has_plain_ends
+from .histories import is_history
+from .nodes import GiveUp, Job, Place
+from .rule import Rule, condenses, has_plain_ends, sets_method
 from .shapes import sample
 
-# Anything deeper stays whole, which keeps the cutters' recursion well within Python's.
+# Anything deeper stays whole, which keeps the nodes' recursion well within Python's.
 _MAX_DEPTH = 24
 
 
 class Treatment(Enum):
     WHOLE = auto()
-    #: It stays whole and weighs nothing, since the template may never show it.
+    #: It stays whole and costs nothing, since the template may never show it.
     PASSED_BY = auto()
     #: It stays whole, and has no JSON that could be written.
     UNWRITTEN = auto()
     TEXT = auto()
     #: A URL or an e-mail address, which is whole or empty.
     ADDRESS = auto()
+    #: Chat messages, trimmed as by `truncate_messages`.
     HISTORY = auto()
+    #: Chat messages that a rule or a path has cut as a list. Calls stay with their results.
+    MESSAGES = auto()
     #: A dict that shrinks as in `truncate_json`, so it can lose keys.
     JSON = auto()
     #: It loses items.
@@ -55,7 +60,7 @@ class Setting(NamedTuple):
     #: The tier of the nearest list around it, after which there is nothing left of it to cut.
     list_tier: int | None
     tier: int
-    squeeze: Squeeze
+    give_up: GiveUp
     in_record: bool = False
     in_item: bool = False
     #: Whether paths select what is cut around here, so that the rest stays whole.
@@ -90,7 +95,11 @@ def classify(case: Case) -> Treatment:
         if _is_identifier(case):
             return Treatment.WHOLE
         is_alone = not (setting.in_record or rule.marker or rule.min_tokens)
-        return Treatment.ADDRESS if is_alone and records.is_address(value) else Treatment.TEXT
+        return (
+            Treatment.ADDRESS
+            if is_alone and is_indivisible(value, in_record=False)
+            else Treatment.TEXT
+        )
     if not _is_container(value) or (records.is_array(value) and _passes_through(case)):
         return Treatment.WHOLE
     if _points_back(case):
@@ -98,6 +107,10 @@ def classify(case: Case) -> Treatment:
     if place.depth > _MAX_DEPTH:
         return _whole(case)
     has_paths = bool(reaching and Branches(reaching, value))
+    if is_history(value):
+        has_own_way = has_paths or sets_method(rule) or rule.whole_items or rule.skip_oversized
+        is_inherited = not is_selected and condenses(rule)  # A query never ranks a history.
+        return Treatment.MESSAGES if has_own_way and not is_inherited else Treatment.HISTORY
     if isinstance(value, Mapping) and not has_paths and _may_lose_keys(case):
         return Treatment.JSON
     if _loses_items(case):
@@ -130,8 +143,8 @@ def _whole(case: Case) -> Treatment:
 
 
 def _is_identifier(case: Case) -> bool:
-    may_stay_whole = case.setting.in_record and case.setting.squeeze < Squeeze.IDENTIFIERS
-    return may_stay_whole and records.is_identifier(case.place.value)
+    may_stay_whole = case.setting.in_record and case.setting.give_up < GiveUp.IDENTIFIERS
+    return may_stay_whole and is_indivisible(case.place.value, in_record=True)
 
 
 def _points_back(case: Case) -> bool:
@@ -154,35 +167,56 @@ def _may_lose_keys(case: Case) -> bool:
     rule, setting = case.rule, case.setting
     if setting.in_item:
         return False
-    if setting.squeeze >= Squeeze.KEYS:
+    if setting.give_up >= GiveUp.KEYS:
         return True
     if case.job.is_rendered or setting.in_record:
         return False
     is_plain = has_plain_ends(rule) and not condenses(rule)
-    return is_plain and not _holds_typed_record(case.place.value)
+    return is_plain and not _holds_a_fixed_shape(case.place.value)
 
 
 def _loses_items(case: Case) -> bool:
     """Inside a record, a list of numbers or identifiers is one value, as an embedding is."""
     value, setting = case.place.value, case.setting
     if records.members(value) is not None:
-        return isinstance(value, Mapping) and len(value) > RECORD_KEYS
-    if case.is_selected or not setting.in_record or setting.squeeze >= Squeeze.IDENTIFIERS:
+        is_ranked_by_path = isinstance(case.rule.score, str)
+        return isinstance(value, Mapping) and (len(value) > RECORD_KEYS or is_ranked_by_path)
+    if _is_row(value, is_item=setting.in_item):
+        return False
+    if case.is_selected or not setting.in_record or setting.give_up >= GiveUp.IDENTIFIERS:
         return True
     if setting.in_item and len(value) <= RECORD_KEYS:
         return False  # An item keeps its shape, or goes whole.
     return selects_inside(case.reaching, value) or _holds_prose(value)
 
 
-def _holds_typed_record(value: Any, depth: int = 3) -> bool:
-    if not isinstance(value, Mapping) and records.members(value) is not None:
+def _is_row(value: Any, *, is_item: bool) -> bool:
+    """Whether a template may unpack it, like `(text, score)`, and so needs every member."""
+    if not isinstance(value, (list, tuple)) or not 1 < len(value) <= RECORD_KEYS:
+        return False
+    kinds = {float if type(member) is int else type(member) for member in value}
+    is_tuple, is_mixed = isinstance(value, tuple), len(kinds) > 1
+    return (is_tuple or is_mixed) if is_item else (is_tuple and is_mixed)
+
+
+def _holds_a_fixed_shape(value: Any, depth: int = 4, *, is_item: bool = False) -> bool:
+    """A typed record, a row or a history, which shortening as JSON would break."""
+    is_typed = not isinstance(value, Mapping) and records.members(value) is not None
+    if (
+        is_typed
+        or (isinstance(value, tuple) and _is_row(value, is_item=is_item))
+        or is_history(value)
+    ):
         return True
-    return depth > 0 and any(_holds_typed_record(each, depth - 1) for each in sample(value))
+    is_list = records.is_sequence(value)
+    return depth > 0 and any(
+        _holds_a_fixed_shape(each, depth - 1, is_item=is_list) for each in sample(value)
+    )
 
 
 def _holds_prose(items: Any) -> bool:
     """Whether a list holds more than numbers and identifiers, going by its first items."""
     return any(
-        not records.is_identifier(item) if isinstance(item, str) else bool(sample(item))
+        not is_indivisible(item, in_record=True) if isinstance(item, str) else bool(sample(item))
         for item in sample(items)
     )

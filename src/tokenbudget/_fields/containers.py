@@ -1,9 +1,10 @@
-"""Cutters for records, which keep their keys, and for collections, which lose items."""
+"""Nodes for records, which keep their keys, and for collections, which lose items."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -12,27 +13,28 @@ from .._support.lazy import cached_property
 from .._support.levelling import level_off
 from .._support.search import largest_fitting
 from .._text import counting
+from .._text.truncating import Keep
 from .leaves import text_of
-from .nodes import Cut, Cutter, Job, Place
-from .rules import Rule
-from .shapes import words_in
+from .nodes import Cut, Job, Node, Place
+from .ranking import best_first
+from .rule import Rule, sets_method
 
-# Each level of records doubles the weights that might bring an item back.
-_MOST_ITEM_WEIGHTS = 64
+# Each level of records doubles the costs that might bring an item back.
+_MOST_ITEM_COSTS = 64
 _LEAST_TEXT_TOKENS = 20
 
 
-class Container(Cutter):
-    """`make_child` gives the cutter of the member at a key."""
+class ContainerNode(Node):
+    """`make_child` gives the node of the member at a key."""
 
     def __init__(
-        self, job: Job, place: Place, rule: Rule, make_child: Callable[[Any], Cutter]
+        self, job: Job, place: Place, rule: Rule, make_child: Callable[[Any], Node]
     ) -> None:
         super().__init__(job, place, rule)
         self._make_child = make_child
-        self._children: dict[Any, Cutter] = {}
+        self._children: dict[Any, Node] = {}
 
-    def child(self, key: Any) -> Cutter:
+    def child(self, key: Any) -> Node:
         if key not in self._children:
             self._children[key] = self._make_child(key)
         return self._children[key]
@@ -41,28 +43,33 @@ class Container(Cutter):
     def join(self, cuts: dict[Any, Cut]) -> Cut:
         """The cut that these members' cuts make up."""
 
+    def _what_it_kept(self, members: int) -> str:
+        return f"kept {members:,} of {len(self.place.value):,} items"
+
     def _joined(self, cuts: dict[Any, Cut], value: Any, dropped: int, *, as_json: bool) -> Cut:
         """Unless it is counted `as_json`, it is counted as its members are."""
         members = cuts.values()
         is_unwritten = any(cut.is_unwritten for cut in members)
         if is_unwritten or not as_json:
             parts = [part for cut in members for part in cut.parts]
-            tokens, weight = sum(c.tokens for c in members), sum(c.weight for c in members)
+            tokens, cost = sum(c.tokens for c in members), sum(c.cost for c in members)
         else:
             parts = [text := text_of(self.job, self.place, value)]
-            tokens = weight = counting.count(self.job.meter, text)
+            tokens = cost = counting.count(self.job.meter, text)
         truncated = bool(dropped) or any(cut.truncated for cut in members)
-        marks = sum(cut.marks for cut in members)
-        cut = Cut(
-            value, parts, tokens, weight, truncated, marks, dropped, is_unwritten=is_unwritten
-        )
+        mark_tokens = sum(cut.mark_tokens for cut in members)
+        actions = [self._what_it_kept(len(cuts))] if dropped else []
+        actions += [action for cut in members for action in cut.actions]
+        cut = Cut(value, parts, tokens, cost, truncated, mark_tokens, dropped)
+        cut = cut._replace(is_unwritten=is_unwritten, actions=tuple(dict.fromkeys(actions)))
         return cut._replace(made_by=self, members=cuts) if any(c.made_by for c in members) else cut
 
 
-class RecordCutter(Container):
+class RecordNode(ContainerNode):
     """Keeps every key. Its largest members shrink first, down to a common size.
 
-    It is counted as its JSON, unless `by_members`.
+    It is counted as its JSON, unless `by_members`. A tuple that `may_go` is empty where its
+    members don't all fit.
     """
 
     def __init__(
@@ -70,11 +77,14 @@ class RecordCutter(Container):
         job: Job,
         place: Place,
         rule: Rule,
-        make_child: Callable[[Any], Cutter],
+        make_child: Callable[[Any], Node],
+        *,
         by_members: bool,
+        may_go: bool,
     ) -> None:
         super().__init__(job, place, rule, make_child)
         self._by_members = by_members
+        self._may_go = may_go
         members = records.members(place.value)
         self._keys = list(range(len(place.value)) if members is None else members)
 
@@ -86,7 +96,7 @@ class RecordCutter(Container):
         elif changes:
             value = records.replaced(value, changes)
         cut = self._joined(cuts, value, 0, as_json=not self._by_members)
-        return cut if cut.weight else cut._replace(weight=1)
+        return cut if cut.cost else cut._replace(cost=1)
 
     def _measure(self, ceiling: int) -> Cut | None:
         cuts, total = {}, 0
@@ -99,11 +109,11 @@ class RecordCutter(Container):
             cuts[key] = whole
         return self.join(cuts)
 
-    def weights_with_an_item(self, ceiling: int) -> list[int]:
+    def costs_with_an_item(self, ceiling: int) -> list[int]:
         # Quotes and brackets come on top, and another member may grow alongside.
-        needs = {w for key in self._keys for w in self.child(key).weights_with_an_item(ceiling)}
-        weights = {self._smallest.weight + times * (n + 2) for n in needs for times in (1, 2)}
-        return sorted(weights)[:_MOST_ITEM_WEIGHTS]
+        needs = {w for key in self._keys for w in self.child(key).costs_with_an_item(ceiling)}
+        costs = {self._smallest.cost + times * (n + 2) for n in needs for times in (1, 2)}
+        return sorted(costs)[:_MOST_ITEM_COSTS]
 
     @cached_property
     def _floors(self) -> dict[Any, Cut]:
@@ -113,28 +123,37 @@ class RecordCutter(Container):
     def _smallest(self) -> Cut:
         return self.join(self._floors)
 
-    def _shorten(self, weight: int) -> Cut:
-        spare = weight - self._smallest.weight
-        if spare <= 0:
+    @property
+    def _is_left_to_the_prompt(self) -> bool:
+        """Whether its size may be rough: the rendered prompt is counted whole in any case, and a
+        search within that search would condense each of its texts many times over."""
+        is_field = self.place.depth == 1 and self.rule.max_tokens is None
+        return is_field and self.job.is_rendered and self.job.has_condensed
+
+    def _shorten(self, cost: int) -> Cut:
+        extra = cost - self._smallest.cost
+        if extra < 0 and self._may_go:
+            return self._joined({}, (), len(self._keys), as_json=False)
+        if extra <= 0:
             return self._smallest
         growing = [key for key, floor in self._floors.items() if floor.truncated]
-        ranges = [(self._floors[key].weight, self.child(key).weight(weight)) for key in growing]
+        ranges = [(self._floors[key].cost, self.child(key).cost(cost)) for key in growing]
         ranges = [(least, max(least, most)) for least, most in ranges]
-        drafts = {0: self._smallest}
+        weights = [self.child(key).rule.weight for key in growing]
 
-        def size(spare: int) -> int:
-            if spare not in drafts:
-                shares = zip(growing, level_off(ranges, spare), strict=True)
-                drafts[spare] = self.join(
-                    self._floors | {k: self.child(k).cut(w) for k, w in shares}
-                )
-            return drafts[spare].weight
+        def draft(extra: int) -> Cut:
+            shares = zip(growing, level_off(ranges, extra, weights), strict=True)
+            return self.join(self._floors | {key: self.child(key).cut(n) for key, n in shares})
 
-        most = sum(most - least for least, most in ranges)
-        return drafts[largest_fitting(size, weight, 0, most, spare) or 0]
+        first = draft(extra)
+        if self._is_left_to_the_prompt:
+            return first
+        most, slack = sum(most - least for least, most in ranges), self.job.slack(cost)
+        found = largest_fitting(draft, lambda cut: cut.cost, cost, 0, most, extra, slack=slack)
+        return found or self._smallest
 
 
-class CollectionCutter(Container):
+class CollectionNode(ContainerNode):
     """A list, a tuple or a dict of many keys. It loses items, and shortens the one at the cut.
 
     The items at `required` always stay.
@@ -145,7 +164,7 @@ class CollectionCutter(Container):
         job: Job,
         place: Place,
         rule: Rule,
-        make_child: Callable[[Any], Cutter],
+        make_child: Callable[[Any], Node],
         required: Iterable[Any],
     ) -> None:
         super().__init__(job, place, rule, make_child)
@@ -154,71 +173,77 @@ class CollectionCutter(Container):
             place.value if isinstance(place.value, Mapping) else range(len(place.value))
         )
 
+    @property
+    def _keep(self) -> Keep:
+        return self.rule.keep or "head"
+
+    @property
+    def _query(self) -> str | None:
+        return self.rule.query if sets_method(self.rule) else self.job.query
+
+    @property
+    def _is_ranked(self) -> bool:
+        return bool(self._query) or self.rule.score is not None
+
+    def _what_it_kept(self, members: int) -> str:
+        ends = {"head": "the first", "tail": "the last", "both": "the first and last"}
+        which = "the best" if self._is_ranked else ends[self._keep]
+        return f"kept {which} {members:,} of {len(self.place.value):,} items"
+
     def _from(self, end: str) -> Iterable[Any]:
         """The keys in the order in which they are served."""
-        if self.rule.query or self.rule.score:
-            return self.job.once(self.place, self._ranked)
+        if self._is_ranked:
+            return self.job.once(
+                self.place, partial(best_first, self.place, self._query, self.rule.score)
+            )
         return self._in_place_from(end)
-
-    def _ranked(self) -> list[Any]:
-        from .._shorten import relevance
-
-        keys, rule = list(self._keys), self.rule
-        items = [self.place.value[key] for key in keys]
-        if rule.score:
-            best = relevance.ranked_by(rule.score, items)
-        else:
-            names = keys if isinstance(self.place.value, Mapping) else [""] * len(keys)
-            texts = [f"{name} {words_in(item)}" for name, item in zip(names, items, strict=True)]
-            best = relevance.ranked_texts(texts, rule.query or "")
-        return [keys[at] for at in dict.fromkeys([*best, *range(len(keys))])]
 
     def _in_place_from(self, end: str) -> Iterable[Any]:
         if end == "head":
             return self._keys  # type: ignore[no-any-return]
         return reversed(self._keys if isinstance(self._keys, (dict, range)) else list(self._keys))
 
-    def _take(self, cuts: dict[Any, Cut], end: str, weight: int) -> tuple[int, list[Any]]:
-        """Add whole items while they fit. Returns the weight left, and the first that didn't."""
+    def _take(self, cuts: dict[Any, Cut], end: str, cost: int) -> tuple[int, list[Any]]:
+        """Add whole items while they fit. Returns the cost left, and the first that didn't."""
         for key in self._from(end):
             if key in cuts:
                 continue
-            whole = self.child(key).whole(weight)
-            if whole and max(whole.weight, 1) <= weight:
+            whole = self.child(key).whole(cost)
+            if whole and max(whole.cost, 1) <= cost:
                 cuts[key] = whole
-                weight -= max(whole.weight, 1)
-            elif not (self.rule.skip_oversized and weight > 0):
-                return weight, [key]
-        return weight, []
+                cost -= max(whole.cost, 1)
+            elif not (self.rule.skip_oversized and cost > 0):
+                return cost, [key]
+        return cost, []
 
     def _measure(self, ceiling: int) -> Cut | None:
         cuts: dict[Any, Cut] = {}
-        for key in self._in_place_from("tail" if self.rule.keep == "tail" else "head"):
+        for key in self._in_place_from("tail" if self._keep == "tail" else "head"):
             whole = self.child(key).whole(ceiling)
-            if whole is None or (ceiling := ceiling - max(whole.weight, 1)) < 0:
+            if whole is None or (ceiling := ceiling - max(whole.cost, 1)) < 0:
                 return None
             cuts[key] = whole
         return self.join(cuts)
 
-    def _shorten(self, weight: int) -> Cut:
-        rule, cuts = self.rule, {key: self.child(key).cut(0) for key in self._required}
-        left = weight - sum(max(cut.weight, 1) for cut in cuts.values())
+    def _shorten(self, cost: int) -> Cut:
+        cuts = {key: self.child(key).cut(0) for key in self._required}
+        left = cost - sum(max(cut.cost, 1) for cut in cuts.values())
         for key in self._required if left > 0 else ():
-            floor, cuts[key] = cuts[key], self.child(key).cut(cuts[key].weight + left)
-            left -= cuts[key].weight - floor.weight
-        tail_share = {"head": 0, "tail": left, "both": left // 2}[rule.keep]
+            floor, cuts[key] = cuts[key], self.child(key).cut(cuts[key].cost + left)
+            left -= cuts[key].cost - floor.cost
+        tail_share = {"head": 0, "tail": left, "both": left // 2}[self._keep]
         blocked: list[Any] = []
-        if left <= 0 and (rule.query or rule.score):
+        if left <= 0 and self._is_ranked:
             return self.join(cuts)  # A list that fits whole is never ranked.
-        if rule.keep != "tail":
+        if self._keep != "tail":
             left, blocked = self._take(cuts, "head", left - tail_share)
             left += tail_share
-        if rule.keep != "head":
+        if self._keep != "head":
             left, last = self._take(cuts, "tail", left)
             blocked = blocked or last
         if left > 0 and blocked and blocked[0] not in cuts and not self._keeps_items_whole:
             cut = self.child(blocked[0]).cut(left)
-            if cut.weight <= left and cut.own_tokens > 0 and not _is_emptied(cut):
+            if cut.cost <= left and cut.content_tokens > 0 and not _is_emptied(cut):
                 cuts[blocked[0]] = cut
         return self.join(cuts)
 
@@ -227,14 +252,14 @@ class CollectionCutter(Container):
         has_rows = records.is_array(self.place.value) and self.place.value.ndim > 1
         return self.rule.whole_items or self.rule.skip_oversized or has_rows
 
-    def weights_with_an_item(self, ceiling: int) -> list[int]:
+    def costs_with_an_item(self, ceiling: int) -> list[int]:
         """With its first item shortened, and whole."""
-        keys = self._from("tail" if self.rule.keep == "tail" else "head")
+        keys = self._from("tail" if self._keep == "tail" else "head")
         items = list(map(self.child, keys if self.rule.skip_oversized else islice(keys, 1)))
-        weights = [min((item.weight(ceiling) for item in items), default=0)]
+        costs = [min((item.cost(ceiling) for item in items), default=0)]
         if items and not self._keeps_items_whole:
-            weights.insert(0, items[0].cut(0).weight)
-        return [max(weight, 1) for weight in weights]
+            costs.insert(0, items[0].cut(0).cost)
+        return [max(cost, 1) for cost in costs]
 
     def join(self, cuts: dict[Any, Cut]) -> Cut:
         value, dropped = self.place.value, len(self.place.value) - len(cuts)
@@ -250,34 +275,34 @@ class CollectionCutter(Container):
             kept = _like(value, [cut.value for cut in cuts.values()])
             if self.place.depth > 1 and not self.job.is_rendered:
                 return self._joined(cuts, kept, dropped, as_json=True)
-        weight = sum(max(cut.weight, 1) for cut in cuts.values())
-        return self._joined(cuts, kept, dropped, as_json=False)._replace(weight=weight)
+        cost = sum(max(cut.cost, 1) for cut in cuts.values())
+        return self._joined(cuts, kept, dropped, as_json=False)._replace(cost=cost)
 
 
-class EveryKeyCutter(Cutter):
-    """A large dict of texts. It keeps every key while each text can keep a few words."""
+class EveryKeyNode(Node):
+    """A dict that keeps every key while each member can keep a few words. Else it is `lossy`."""
 
-    def __init__(self, levelled: RecordCutter, lossy: Cutter) -> None:
+    def __init__(self, levelled: RecordNode, lossy: Node) -> None:
         super().__init__(lossy.job, lossy.place, lossy.rule)
         self._levelled = levelled
         self._lossy = lossy
 
-    def weights_with_an_item(self, ceiling: int) -> list[int]:
-        return self._lossy.weights_with_an_item(ceiling)
+    def costs_with_an_item(self, ceiling: int) -> list[int]:
+        return self._lossy.costs_with_an_item(ceiling)
 
     def _measure(self, ceiling: int) -> Cut | None:
         return self._lossy.whole(ceiling)
 
-    def _shorten(self, weight: int) -> Cut:
+    def _shorten(self, cost: int) -> Cut:
         # The first test spares reading a huge dict.
-        holds_all = len(self.place.value) <= weight and self._least_with_all <= weight
-        return (self._levelled if holds_all else self._lossy).cut(weight)
+        holds_all = len(self.place.value) <= cost and self._least_with_all <= cost
+        return (self._levelled if holds_all else self._lossy).cut(cost)
 
     @cached_property
     def _least_with_all(self) -> int:
         texts = map(self._levelled.child, self.place.value)
-        growth = (text.weight(_LEAST_TEXT_TOKENS - 1) - text.cut(0).weight for text in texts)
-        return self._levelled.cut(0).weight + sum(growth)
+        growth = (text.cost(_LEAST_TEXT_TOKENS - 1) - text.cut(0).cost for text in texts)
+        return self._levelled.cut(0).cost + sum(growth)
 
 
 def _like(sequence: Any, items: list[Any]) -> Any:

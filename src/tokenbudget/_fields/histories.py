@@ -1,52 +1,113 @@
-"""A field that is a chat history, and the warning for one that has no rule to say so."""
+"""Nodes for a list of chat messages."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._chat.access import may_be_message
-from .._support import log, records
-from .nodes import Cut, Cutter
+from .._errors import BudgetError
+from .._support.lazy import cached_property
+from .._text.truncating import Keep
+from .containers import CollectionNode
+from .nodes import Cut, Job, Node, Place
+from .rule import Rule, sets_method
 
-_DEEPEST_WARNING = 3
+if TYPE_CHECKING:
+    from .._chat.trimming.outcome import Trimmed
+
+_SAMPLED_MESSAGES = 3
 
 
-class HistoryCutter(Cutter):
-    """Trims as `truncate_messages` does, and to nothing where that would be a `BudgetError`."""
+def is_history(value: Any) -> bool:
+    """Whether the items at both its ends are messages, in any format that we read."""
+    if not isinstance(value, (list, tuple)):
+        return False
+    ends = [*value[:_SAMPLED_MESSAGES], *value[-_SAMPLED_MESSAGES:]]
+    if not any(map(may_be_message, ends)):
+        return False
+    from .._chat.formats.reading import read_message
+
+    try:
+        messages = [read_message(raw, 0) for raw in ends]
+    except (TypeError, ValueError):
+        return False
+    return any(message.parts for message in messages)
+
+
+class HistoryNode(Node):
+    """Trims as `truncate_messages` does, and to nothing where that would be a `BudgetError`.
+
+    Messages that no API would accept, such as a result with no call, are cut `as_a_list`.
+    """
+
+    def __init__(self, job: Job, place: Place, rule: Rule, as_a_list: Node) -> None:
+        super().__init__(job, place, rule)
+        self._as_a_list = as_a_list
 
     def _measure(self, ceiling: int) -> Cut | None:
         cut = self._shorten(ceiling)
         return None if cut.truncated else cut
 
-    def _shorten(self, weight: int) -> Cut:
+    def _trimmed(self, max_tokens: int) -> Trimmed:
+        from .._chat.formats.requests import read_messages
+        from .._chat.trimming.options import TrimOptions
+
+        # The prompt is counted whole afterwards, so rough numbers will do.
+        envelope, listed = read_messages(self.place.value)
+        return self.job.get_chat().trim(
+            envelope, listed, max_tokens, TrimOptions(), may_estimate=True
+        )
+
+    def _shorten(self, cost: int) -> Cut:
         value = self.place.value
-        trimmed = self.job.get_chat().trim_field(value, weight) if weight and value else None
-        messages, tokens = trimmed or ([], 0)
-        kept = [message.raw for message in messages]
-        dropped = len(value) - len(kept)
-        is_cut = dropped > 0 or any(new is not old for new, old in zip(kept, value, strict=True))
+        try:
+            trimmed = self._trimmed(cost) if cost and value else None
+        except BudgetError:
+            trimmed = None
+        except (TypeError, ValueError):
+            if self.rule.format == "messages":
+                raise
+            return self._as_a_list.cut(cost)
+        messages, kept = (trimmed.messages, trimmed.raws) if trimmed else ([], [])
+        tokens = trimmed.costs.total(messages) if trimmed else 0
+        dropped, is_shortened = len(value) - len(kept), bool(trimmed and trimmed.shortened)
+        actions = (f"kept the newest turns, {len(kept):,} of {len(value):,} messages",) * bool(
+            dropped
+        )
+        actions += ("shortened large messages",) * is_shortened
         parts = [part.text for message in messages for part in message.texts]
-        kept_as_given = tuple(kept) if isinstance(value, tuple) else kept
-        return Cut(kept_as_given, parts, tokens, tokens, is_cut, 0, dropped)
+        as_given = tuple(kept) if isinstance(value, tuple) else kept
+        return Cut(as_given, parts, tokens, tokens, bool(actions), 0, dropped, actions=actions)
 
 
-def warn_of_parted_calls(fields: Iterable[tuple[Any, Any, Any]]) -> None:
-    """Takes the name of each field that was cut, with its value before and after."""
-    pending = [(str(name), whole, kept, 1) for name, whole, kept in fields]
-    while pending:
-        name, whole, kept, depth = pending.pop()
-        if isinstance(kept, (list, tuple)) and any(map(may_be_message, kept[:2])):
-            from .._chat.history import parts_a_call
+class MessagesNode(CollectionNode):
+    """Loses messages as any list loses items, except that a call and its results go together."""
 
-            if len(kept) < len(whole) and parts_a_call(whole, kept):
-                log.warn(
-                    "The cut of %r parted a tool call from its result, which APIs refuse. "
-                    'Give it Rule(format="messages").',
-                    name,
-                )
-                return
-        elif depth < _DEEPEST_WARNING and (members := records.members(kept)):
-            before = records.members(whole) or {}
-            changed = (k for k in members if k in before and members[k] is not before[k])
-            pending += [(f"{name}.{k}", before[k], members[k], depth + 1) for k in changed]
+    @property
+    def _keep(self) -> Keep:
+        return self.rule.keep or ("head" if sets_method(self.rule) else "tail")
+
+    @property
+    def _query(self) -> str | None:
+        return self.rule.query
+
+    @cached_property
+    def _steps(self) -> dict[int, range]:
+        """For each message of a step with calls, all the messages of that step."""
+        from .._chat.history import History
+
+        try:
+            history = History(self.place.value, None, is_continued=True)
+            units = [*history.units(len(history))]
+        except (TypeError, ValueError):
+            return {}  # Its calls were not paired to begin with.
+        steps = (unit for unit in units if any(history[index].calls for index in unit))
+        return {index: step for step in steps for index in step}
+
+    def join(self, cuts: dict[Any, Cut]) -> Cut:
+        if 0 < len(cuts) < len(self.place.value):
+            steps = self._steps
+            cuts = {
+                at: cut for at, cut in cuts.items() if all(i in cuts for i in steps.get(at, ()))
+            }
+        return super().join(cuts)

@@ -1,48 +1,49 @@
-"""Cutters for what has no cutters inside: texts, values that stay whole, and plain JSON."""
+"""Nodes for what has no nodes inside: texts, values that stay whole, and plain JSON."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
-from .._outline.boundaries import Boundary
-from .._shorten.base import Shortener
-from .._shorten.ends import EndsShortener
+from .._errors import KeyTypeError
+from .._outline.cut_points import after_a_word
 from .._shorten.json import json_values
-from .._shorten.json.outline import ELLIPSIS, Outline
+from .._shorten.json.matches import matching_paths
+from .._shorten.json.outline import ELLIPSIS, JsonOutline
 from .._shorten.json.parts import Part
-from .._shorten.json.shortening import JsonShortener
-from .._shorten.options import Focus
+from .._shorten.json.shortening import JsonSearch
+from .._shorten.options import Focus, format_of_name
+from .._shorten.shortener import Shortened, Shortener, Style
 from .._support import records
 from .._support.lazy import cached_property
 from .._support.records import RECORD_KEYS
 from .._support.search import smallest_enough
 from .._text import counting
-from .nodes import Cut, Cutter, Job, Place
-from .rules import Rule, condenses
+from .nodes import Cut, Job, Node, Place
+from .rule import Rule, condenses, sets_method
 
 #: A value with fewer characters than this is written whole to be measured.
 LIGHT_CHARS = 16_000
 
-
-def _stand_in(is_rendered: bool, value: Any) -> Any:
-    """What is counted for a value that isn't JSON."""
-    if (members := records.members(value)) is not None:
-        return dict(members)
-    if records.is_passed_as_text(value):
-        return str(value)
-    if is_rendered:
-        return None  # Only the template knows what it shows of this.
-    if records.is_array(value):
-        return value.tolist()
-    raise TypeError("no JSON")
+#: How `fit` cuts a text that has no rule: prose keeps its start, and all else is condensed.
+_BY_KIND = Style(marker=ELLIPSIS, cut_points=after_a_word, focus=Focus(), plain_formats=("text",))
+_ends_style = lru_cache(64)(Style)  # Thousands of fields may share one.
+_LEFT_OUT = ("left out",)
+_EMPTIED = Cut("", ("",), 0, 0, truncated=True, actions=_LEFT_OUT)
 
 
+def _for_a_template(value: Any) -> Any:
+    """Only the template knows what it shows of an array or an object, so they count as null."""
+    with suppress(TypeError):
+        return None if records.is_array(value) else records.as_data(value)
+
+
+#: By whether the prompt is rendered.
 _ENCODERS = {
-    is_rendered: json_values.encoder_with(partial(_stand_in, is_rendered), allow_nan=is_rendered)
-    for is_rendered in (False, True)
+    False: json_values.encoder_with(records.as_data),
+    True: json_values.encoder_with(_for_a_template, allow_nan=True),
 }
 
 
@@ -58,7 +59,7 @@ def text_of(job: Job, place: Place, value: Any) -> str:
     try:
         return json_values.compact(value, "", _ENCODERS[job.is_rendered])
     except (TypeError, ValueError) as error:
-        if isinstance(error, json_values.KeyTypeError):
+        if isinstance(error, KeyTypeError):
             if job.is_rendered:
                 return repr(value)
             with suppress(TypeError, ValueError, RecursionError):
@@ -77,14 +78,14 @@ def _with_text_keys(value: Any) -> Any:
     }
 
 
-class TextCutter(Cutter):
+class TextNode(Node):
     """`is_member` says that the text is inside a record, where a cut always shows.
 
-    `needs_text` says that it is in a list's item, which goes rather than keep a mark alone.
-    `is_bare` says that there is no room for a mark beside the text that its floor keeps.
+    `needs_text` says that it is in a list's item, which goes rather than keep a marker alone.
+    `is_bare` says that there is no room for a marker beside the text that `min_tokens` keeps.
     """
 
-    __slots__ = ("_floor", "_is_bare", "_is_member", "_needs_text")
+    __slots__ = ("_floor", "_is_bare", "_is_member", "_needs_text", "_shortener")
 
     def __init__(
         self,
@@ -100,94 +101,136 @@ class TextCutter(Cutter):
         self._needs_text = needs_text
         self._is_bare = is_bare
         self._floor: Cut | None = None
+        shortener = Shortener(job.meter, place.value, self._style())
+        self._shortener = job.once(place, lambda: shortener) if condenses(rule) else shortener
+
+    def _style(self) -> Style:
+        job, rule = self.job, self.rule
+        if isinstance(rule.score, str):
+            raise TypeError(
+                f"score={rule.score!r} is a path in items, but {self.place.name} is a text."
+            )
+        if condenses(rule):
+            return Style(focus=Focus(rule.format or "auto", rule.query, rule.score))
+        if job.cuts_by_kind and not sets_method(rule):
+            key = self.place.key
+            format = format_of_name(key) if isinstance(key, str) and "." in key else "auto"
+            is_usual = format == "auto" and not job.query
+            return _BY_KIND if is_usual else _BY_KIND._replace(focus=Focus(format, job.query))
+        marker = rule.marker or ELLIPSIS * self._is_member
+        return _ends_style(rule.keep or "head", marker, rule.boundary or "token")
 
     @property
-    def is_coarse(self) -> bool:  # type: ignore[override]
-        return self.rule.boundary != "token" or condenses(self.rule)
-
-    @property
-    def _marker(self) -> str:
-        return self.rule.marker or ELLIPSIS * self._is_member
+    def is_coarse(self) -> bool:
+        return self._shortener.style.boundary != "token" or condenses(self.rule)
 
     def _measure(self, ceiling: int) -> Cut | None:
-        text = self.place.value
-        tokens = counting.count(self.job.meter, text, ceiling)
+        text, tokens = self.place.value, self._shortener.whole_tokens(ceiling)
         return Cut(text, (text,), tokens, tokens or 1) if tokens <= ceiling else None
 
-    def _shorten(self, weight: int) -> Cut:
-        rule = self.rule
-        if not (rule.min_tokens or self._is_member or self._needs_text):
-            return self._truncated(weight, rule.marker, rule.boundary)
+    def _shorten(self, cost: int) -> Cut:
+        if not (self.rule.min_tokens or self._is_member or self._needs_text):
+            return self._cut_by(self._shortener, cost)
         floor = self._floor = self._floor or self._find_floor()
-        if not floor.truncated or weight <= floor.weight:
+        if not floor.truncated or cost <= floor.cost:
             return floor
-        # A boundary, and then the marker, give way to the floor.
-        boundaries: tuple[Boundary, ...] = (rule.boundary, "token")
-        for boundary in dict.fromkeys(boundaries):
-            cut = self._truncated(weight, self._marker, boundary)
-            if cut.own_tokens >= max(rule.min_tokens, 1):
+        # A boundary, and then the marker, give way to the minimum.
+        for shortener in (self._shortener, self._by_tokens(has_marker=True)):
+            cut = self._cut_by(shortener, cost)
+            if cut.content_tokens >= max(self.rule.min_tokens, 1):
                 return cut
         return floor
+
+    def _by_tokens(self, *, has_marker: bool) -> Shortener:
+        """One that can come closer to `min_tokens`. A rule that condenses has no other."""
+        style = self._shortener.style
+        if condenses(self.rule) or (has_marker and style.focus):
+            return self._shortener
+        return Shortener(
+            self.job.meter, self.place.value, Style(style.keep, style.marker * has_marker)
+        )
 
     def _find_floor(self) -> Cut:
         rule = self.rule
         if wanted := max(rule.min_tokens, self._needs_text):
-            floor = self._at_least(wanted, "" if self._is_bare else self._marker)
+            floor = self._at_least(wanted, has_marker=not self._is_bare)
             if rule.max_tokens is not None and floor.tokens > rule.max_tokens:
-                floor = self._at_least(wanted, "")
+                floor = self._at_least(wanted, has_marker=False)
         elif rule.max_tokens == 0:
-            floor = self._truncated(0, "", "token")
+            floor = self._cut_by(self._shortener, 0)
         else:
             tokens = self.job.meter.engine.count(ELLIPSIS)
-            floor = Cut(ELLIPSIS, (ELLIPSIS,), tokens, tokens or 1, True, tokens)
+            floor = Cut(ELLIPSIS, (ELLIPSIS,), tokens, tokens or 1, True, tokens, actions=_LEFT_OUT)
         whole = self.whole(floor.tokens)
         return whole if whole and whole.tokens <= floor.tokens else floor
 
-    def _at_least(self, tokens: int, marker: str) -> Cut:
+    def _at_least(self, tokens: int, *, has_marker: bool) -> Cut:
         """The smallest cut with that many tokens of the text itself, or all of it."""
+        shortener = self._by_tokens(has_marker=has_marker)
 
-        def is_enough(weight: int) -> bool:
-            cut = self._truncated(weight, marker, "token")
-            return cut.own_tokens >= tokens or not cut.truncated
+        def is_enough(cost: int) -> bool:
+            cut = self._cut_by(shortener, cost)
+            return cut.content_tokens >= tokens or not cut.truncated
 
-        least = tokens + counting.count(self.job.meter, marker)
-        return self._truncated(smallest_enough(is_enough, least), marker, "token")
+        least = tokens + counting.count(self.job.meter, shortener.style.marker)
+        return self._cut_by(shortener, smallest_enough(is_enough, least))
 
-    def _truncated(self, weight: int, marker: str, boundary: Boundary) -> Cut:
-        meter, text = self.job.meter, self.place.value
-        if not weight:
-            return Cut("", ("",), 0, 0, bool(text))
-        kept = self._shortener(marker, boundary).at(weight)
+    def _cut_by(self, shortener: Shortener, cost: int) -> Cut:
+        text = self.place.value
+        if not cost:
+            return _EMPTIED if text else Cut("", ("",), 0, 0)
+        kept = shortener.at(cost)
         if not kept.is_cut:
             return Cut(text, (text,), kept.tokens, kept.tokens or 1)
-        own, marks = kept.unmarked(), 0
-        if len(own) < len(kept.text) and (self.rule.min_tokens or condenses(self.rule)):
-            marks = kept.tokens - counting.count(meter, own)
-        elif len(own) < len(kept.text):
-            marks = min(meter.engine.count(marker), kept.tokens - 1) if own.strip() else kept.tokens
-        return Cut(kept.text, (kept.text,), kept.tokens, kept.tokens or 1, True, marks)
+        self.job.has_condensed |= kept.format is not None
+        mark_tokens, actions = self._mark_tokens(shortener, kept), _actions(shortener.style, kept)
+        return Cut(
+            kept.text,
+            (kept.text,),
+            kept.tokens,
+            kept.tokens or 1,
+            True,
+            mark_tokens,
+            actions=actions,
+        )
 
-    def _shortener(self, marker: str, boundary: Boundary) -> Shortener:
-        meter, text, rule = self.job.meter, self.place.value, self.rule
-        if not condenses(rule):
-            return EndsShortener(meter, text, rule.keep, marker, boundary)
-        from .._shorten.condense.condenser import Condenser
+    def _mark_tokens(self, shortener: Shortener, kept: Shortened) -> int:
+        """Exact under `min_tokens`. Otherwise an estimate, which spares a second count."""
+        if not (kept.format or shortener.style.marker):
+            return 0
+        content = shortener.without_marks(kept)
+        if len(content) >= len(kept.text):
+            return 0
+        if self.rule.min_tokens or not content.strip():
+            return kept.tokens - counting.count(self.job.meter, content)
+        if kept.format:
+            return min((len(kept.text) - len(content)) // 2, kept.tokens - 1)
+        return min(self.job.meter.engine.count(shortener.style.marker), kept.tokens - 1)
 
-        focus = Focus(rule.format or "auto", rule.query, rule.score)
-        return self.job.once(self.place, lambda: Condenser(meter, text, focus))
+
+def _actions(style: Style, kept: Shortened) -> tuple[str, ...]:
+    if kept.format:
+        by_relevance = style.focus is not None and bool(style.focus.query or style.focus.score)
+        return (f"condensed as {kept.format}" + ", by relevance" * by_relevance,)
+    if len(kept.spans) > 1:
+        return ("kept both ends",)
+    return ("kept the end",) if style.keep == "tail" else ("kept the start",)
 
 
-class AddressCutter(TextCutter):
+class AddressNode(TextNode):
     """A URL or an e-mail address, which is whole or empty."""
 
     __slots__ = ()
-    is_coarse = True
 
-    def _shorten(self, weight: int) -> Cut:
-        return Cut("", ("",), 0, 0, True)
+    @property
+    def is_coarse(self) -> bool:
+        return True
+
+    def _shorten(self, cost: int) -> Cut:
+        return _EMPTIED
 
 
-class WholeCutter(Cutter):
+class WholeNode(Node):
     """A value that is never cut. With a `known` cut, it is not even read."""
 
     __slots__ = ()
@@ -202,8 +245,8 @@ class WholeCutter(Cutter):
         tokens = counting.count(self.job.meter, text)
         return Cut(value, (text,), tokens, tokens or 1)
 
-    def _shorten(self, weight: int) -> Cut:
-        return self.whole(weight) or self._measure(weight)
+    def _shorten(self, cost: int) -> Cut:
+        return self.whole(cost) or self._measure(cost)
 
 
 def _as_it_is(job: Job, value: Any, in_record: bool) -> Any:
@@ -215,38 +258,45 @@ def _as_it_is(job: Job, value: Any, in_record: bool) -> Any:
     return _ENCODERS[job.is_rendered].encode(value).encode(errors="backslashreplace")
 
 
-class JsonCutter(Cutter):
+class JsonNode(Node):
     """Shrinks a dict as `truncate_json` does, so it can lose keys."""
 
     @cached_property
-    def _shortener(self) -> JsonShortener:
-        root = Part(self.place.value, partial(_as_it_is, self.job), self.place.name)
-        return JsonShortener(self.job.meter, Outline(root))
+    def _search(self) -> JsonSearch:
+        root = partial(Part, self.place.value, partial(_as_it_is, self.job), self.place.name)
+        query = None if sets_method(self.rule) else self.job.query
+        prefers = matching_paths(root(), Focus(query=query))
+        return JsonSearch(self.job.meter, JsonOutline(root(prefers=prefers)))
 
     def _measure(self, ceiling: int) -> Cut | None:
         value = self.place.value
         if json_values.approximate_chars(value, LIGHT_CHARS) < LIGHT_CHARS:
             text = text_of(self.job, self.place, value)
-        elif self._shortener.outline.covers_all(extent := self._shortener.reach(ceiling)):
-            text = self._shortener.text(extent)
+        elif self._search.outline.covers_all(extent := self._search.reach(ceiling)):
+            text = self._search.text(extent)
         else:
             return None
         tokens = counting.count(self.job.meter, text)
         return Cut(value, (text,), tokens, tokens)
 
-    def _shorten(self, weight: int) -> Cut:
-        meter, shortener = self.job.meter, self._shortener
-        extent = shortener.fit(weight)
-        if extent is None:
-            tokens = counting.count(meter, "{}")
-            return Cut({}, ("{}",), tokens, tokens, bool(self.place.value), 0, self._lost({}))
-        tokens, marks = shortener.size(extent), 0
-        if self.rule.min_tokens:
-            marks = max(
-                tokens - counting.count(meter, shortener.outline.text(extent, marks=False)), 0
+    def _shorten(self, cost: int) -> Cut:
+        meter, mark_tokens = self.job.meter, 0
+        if not cost or (extent := self._search.fit(cost)) is None:
+            value, text, tokens = {}, "{}", counting.count(meter, "{}")
+        else:
+            search = self._search
+            value, text, tokens = (
+                search.outline.value(extent),
+                search.text(extent),
+                search.size(extent),
             )
-        value = shortener.outline.value(extent)
-        return Cut(value, (shortener.text(extent),), tokens, tokens, True, marks, self._lost(value))
+            if self.rule.min_tokens:
+                content = search.outline.text(extent, marks=False)
+                mark_tokens = max(tokens - counting.count(meter, content), 0)
+        cut = Cut(
+            value, (text,), tokens, tokens, bool(self.place.value), mark_tokens, self._lost(value)
+        )
+        return cut._replace(actions=("shortened as JSON",))
 
     def _lost(self, kept: dict[Any, Any]) -> int:
         """Only a collection's members are items."""

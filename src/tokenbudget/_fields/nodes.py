@@ -1,6 +1,7 @@
-"""What every cutter has: a place in the prompt, and a way to be cut to a weight.
+"""A `Node` is one value of a prompt, which it can give at any cost.
 
-A weight is a number of tokens, except that nothing weighs 0 which a template could charge for.
+A value's cost is its tokens, except that an empty value costs 1, because a template may add text
+around it.
 """
 
 from __future__ import annotations
@@ -11,10 +12,9 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
-from .._shorten.json import json_values
-from .._text import counting
+from .._shorten.json.faults import path_text
 from .._text.meter import Meter
-from .rules import Rule
+from .rule import Rule
 from .shapes import Shapes
 
 if TYPE_CHECKING:
@@ -23,37 +23,44 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class Squeeze(IntEnum):
-    """What may be given up. Each is tried only when the one before ends in `BudgetError`."""
+class GiveUp(IntEnum):
+    """What may be given up when even the smallest prompt doesn't fit, in that order."""
 
     NOTHING = 0
+    #: The marker beside the text that `min_tokens` keeps.
     MARKS = 1
+    #: Whole ids and URLs in records.
     IDENTIFIERS = 2
+    #: The keys of dicts, which a template may need.
     KEYS = 3
 
 
 @dataclass
 class Job:
-    """What the cutters of one attempt share."""
+    """What all the nodes of one call share."""
 
     meter: Meter
-    is_rendered: bool
-    squeeze: Squeeze
     max_tokens: int
     get_chat: Callable[[], Chat]
-    #: What has been read and ranked, by place. It is handed from one attempt to the next.
-    rankings: dict[tuple[Any, ...], Any]
+    is_rendered: bool
+    #: Whether a text with no rule is cut by what it is, as in `fit`, or keeps its start.
+    cuts_by_kind: bool
+    query: str | None
     #: Gives a match of a path in `truncate_order` a share of its own in that tier.
-    claim: Callable[[Cutter, int], Cutter] = field(init=False)
+    claim: Callable[[Node, int], Node] = field(init=False)
     shapes: Shapes = field(default_factory=Shapes)
-    #: Whether some dict was allowed to lose keys, which a template may then miss.
-    may_lose_keys: bool = False
+    has_condensed: bool = False
+    _made: dict[tuple[Any, ...], Any] = field(default_factory=dict)
 
     def once(self, place: Place, make: Callable[[], T]) -> T:
-        """So that a value is ranked, and the caller's `score` called, once in a whole `fit`."""
-        if (steps := place.steps) not in self.rankings:
-            self.rankings[steps] = make()
-        return cast("T", self.rankings[steps])
+        """So that a value is ranked, and the caller's `score` called, once in the whole call."""
+        if (steps := place.steps) not in self._made:
+            self._made[steps] = make()
+        return cast("T", self._made[steps])
+
+    def slack(self, max_tokens: int) -> int:
+        """What a search may leave unused. Condensed texts grow by lines, and are slow to draft."""
+        return max_tokens // 200 if self.has_condensed else 0
 
 
 class Place(NamedTuple):
@@ -66,7 +73,7 @@ class Place(NamedTuple):
 
     @property
     def name(self) -> str:
-        return json_values.path_text("obj", self.steps)
+        return path_text("obj", self.steps)
 
     @property
     def steps(self) -> tuple[Any, ...]:
@@ -82,34 +89,28 @@ class Cut(NamedTuple):
     #: The texts that are counted: the value's own, its items', or its JSON.
     parts: Sequence[str]
     tokens: int
-    weight: int
+    cost: int
     truncated: bool = False
-    #: The tokens that are marks, which don't count toward a floor.
-    marks: int = 0
+    #: The tokens of markers, which don't count toward `min_tokens`.
+    mark_tokens: int = 0
     dropped_items: int = 0
-    #: The cutter that made it and its members' cuts, if any has a share of its own.
+    #: The node that made it and its members' cuts, if any has a share of its own.
     made_by: Any = None
     members: dict[Any, Cut] | None = None
     #: Whether it has no JSON of a size that could be written, so `parts` leaves some of it out.
     is_unwritten: bool = False
+    #: What was done to it and its members, in words, for `Fit.explain`.
+    actions: tuple[str, ...] = ()
 
     @property
-    def own_tokens(self) -> int:
-        return self.tokens - self.marks
+    def content_tokens(self) -> int:
+        return self.tokens - self.mark_tokens
 
 
-def unrendered_size(meter: Meter, parts: Sequence[str], tokens: int) -> int:
-    """With no template, the larger of the parts' own `tokens` and their count when joined."""
-    return max(tokens, counting.count(meter, "".join(parts))) + meter.overhead
-
-
-class Cutter(ABC):
+class Node(ABC):
     """Cuts one value, and reads only as much of it as it is asked about."""
 
-    __slots__ = ("_over", "_whole", "job", "place", "rule")
-
-    #: Whether it grows in large steps, which can leave room that others should have.
-    is_coarse = True
+    __slots__ = ("_cuts", "_over", "_whole", "job", "place", "rule")
 
     def __init__(self, job: Job, place: Place, rule: Rule) -> None:
         self.job = job
@@ -117,28 +118,43 @@ class Cutter(ABC):
         self.rule = rule
         self._whole: Cut | None = None
         self._over = -1
+        self._cuts: dict[int, Cut] = {}
+
+    @property
+    def is_coarse(self) -> bool:
+        """Whether it grows in large steps, which can leave room that others should have."""
+        return True
 
     def whole(self, ceiling: int) -> Cut | None:
-        """The value at its largest, or `None` if it is found to weigh more than `ceiling`."""
+        """The value at its largest, or `None` if it is found to cost more than `ceiling`."""
         if self._whole is None and ceiling > self._over:
             self._whole, self._over = self._measure(ceiling), ceiling
         return self._whole
 
-    def weight(self, ceiling: int) -> int:
+    def cost(self, ceiling: int) -> int:
         whole = self.whole(ceiling)
-        return min(whole.weight, ceiling + 1) if whole else ceiling + 1
+        return min(whole.cost, ceiling + 1) if whole else ceiling + 1
 
-    def cut(self, weight: int) -> Cut:
-        """As much as `weight` holds. What can't be made that small comes back at its smallest."""
-        whole = self.whole(weight)
-        return whole if whole and whole.weight <= weight else self._shorten(weight)
+    def largest_cost(self, ceiling: int) -> int | None:
+        """The most that it could use, or `None` if that is more than `ceiling`."""
+        whole = self.whole(ceiling)
+        return whole.cost if whole else None
 
-    def weights_with_an_item(self, ceiling: int) -> list[int]:
-        """The least weights at which something that was emptied is not."""
+    def cut(self, cost: int) -> Cut:
+        """As much as `cost` holds. What can't be made that small comes back at its smallest."""
+        whole = self.whole(cost)
+        if whole and whole.cost <= cost:
+            return whole
+        if cost not in self._cuts:
+            self._cuts[cost] = self._shorten(cost)
+        return self._cuts[cost]
+
+    def costs_with_an_item(self, ceiling: int) -> list[int]:
+        """The least costs at which something that was emptied is not."""
         return [1]
 
     @abstractmethod
     def _measure(self, ceiling: int) -> Cut | None: ...
 
     @abstractmethod
-    def _shorten(self, weight: int) -> Cut: ...
+    def _shorten(self, cost: int) -> Cut: ...

@@ -1,11 +1,13 @@
-"""Looks inside values of any type: for their words, and for cycles and endless doubling."""
+"""Looks inside values of any type: for texts, and for cycles and endless doubling."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
+from .._shorten.json.kinds import PHRASE_CHARS
 from .._support import records
 
 _DEEPEST = 100
@@ -21,14 +23,6 @@ def sample(value: Any) -> list[Any]:
     if members is None and not records.is_sequence(value):
         return []
     return list(islice(value if members is None else members.values(), records.RECORD_KEYS))
-
-
-def words_in(value: Any, depth: int = 4) -> str:
-    """The texts in a value, which are what a query is matched against."""
-    if isinstance(value, str) or type(value) is int:
-        return str(value)
-    inner = (each for each in sample(value) if type(each) is not float) if depth else ()
-    return " ".join(words_in(each, depth - 1) for each in inner)
 
 
 class Shapes:
@@ -55,3 +49,30 @@ class Shapes:
         size = 1 + sum(self._size(member, depth + 1, most_known) for member in members)
         self._sizes[id(value)] = size
         return size
+
+
+def has_file_names(value: Any) -> bool:
+    """Whether it is a mapping whose first keys include one with a dot."""
+    keys = islice(value, records.RECORD_KEYS) if isinstance(value, Mapping) else ()
+    return any(isinstance(key, str) and "." in key for key in keys)
+
+
+def is_mapping_of_documents(value: Any) -> bool:
+    """Whether it holds only texts, and they are files, or else none is as short as a title."""
+    if not (isinstance(value, Mapping) and len(value) > 1):
+        return False
+    is_like = has_file_names(value) or all(
+        type(s) is str and len(s) > PHRASE_CHARS for s in sample(value)
+    )
+    return is_like and {*map(type, value.values())} == {str}
+
+
+def is_record_of_texts(value: Any) -> bool:
+    """Whether it has few keys, and somewhere a text that is more than a title."""
+    return len(value) <= records.RECORD_KEYS and _holds_long_text(value, depth=4)
+
+
+def _holds_long_text(value: Any, depth: int) -> bool:
+    if isinstance(value, str):
+        return len(value) > PHRASE_CHARS
+    return depth > 0 and any(_holds_long_text(member, depth - 1) for member in sample(value))

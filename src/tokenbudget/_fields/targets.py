@@ -7,12 +7,26 @@ from typing import Any, NamedTuple
 
 from .._support import checks, paths
 from .._support.paths import Path, Paths
-from .choosing import Target
-from .rules import Rule
+from .rule import Rule
 
 
-class _NotARuleError(TypeError, ValueError):
-    """A bad rule is a `ValueError`, and this one has always been a `TypeError`."""
+class Target(NamedTuple):
+    """What a path carries: a rule, or a tier. Of several, the first by `precedence` applies."""
+
+    precedence: tuple[int, int]
+    rule: Rule | None = None
+    tier: int | None = None
+    #: Whether it says what to cut in a record. A pin or a weight doesn't, nor a path after `...`.
+    selects: bool = True
+
+
+def targets_at(reaching: Paths) -> tuple[Rule | None, int | None]:
+    """The rule and the tier of the value that these paths have reached."""
+    if len(reaching) == 1 and not reaching[0].steps:
+        return reaching[0].payload.rule, reaching[0].payload.tier
+    targets = sorted(paths.matches(reaching), key=lambda target: target.precedence)
+    rule = next((target.rule for target in targets if target.rule), None)
+    return rule, next((target.tier for target in targets if target.tier is not None), None)
 
 
 class Plan(NamedTuple):
@@ -41,14 +55,16 @@ def plan_of(obj: Any, order: Iterable[Any] | None, rules: Mapping[Any, Rule] | N
                 rest = tier if rest is None else rest
                 continue
             steps = _steps(path, obj, "truncate_order")
-            rank = paths.wildcards(steps), tier
-            found.append(Path(steps, Target(rank, tier=tier, selects=rest is None)))
+            precedence = paths.wildcards(steps), tier
+            found.append(Path(steps, Target(precedence, tier=tier, selects=rest is None)))
     for position, (path, rule) in enumerate((rules or {}).items()):
         steps = _steps(path, obj, "rules")
         if not isinstance(rule, Rule):
-            raise _NotARuleError(f"rules[{path!r}] must be a Rule, not {type(rule).__name__}.")
-        rank = paths.wildcards(steps), -position
-        found.append(Path(steps, Target(rank, rule=rule, selects=not rule.pinned)))
+            raise checks.wrong_type(f"rules[{path!r}]", "a Rule", rule)
+        precedence = paths.wildcards(steps), -position
+        is_only_a_weight = rule.weight != 1 and rule == Rule(weight=rule.weight)
+        selects = not (rule.pinned or is_only_a_weight)
+        found.append(Path(steps, Target(precedence, rule=rule, selects=selects)))
     return Plan(tuple(found), None if order is None else len(entries), rest)
 
 
@@ -59,6 +75,6 @@ def _tier(entry: Any, obj: Any) -> Iterable[Any]:
 
 def _steps(path: Any, obj: Any, name: str) -> tuple[Any, ...]:
     steps = paths.steps_of(path, obj, name)
-    if not (steps and (paths.is_wildcard(steps[0]) or paths.Branches((Path(steps[:1]),), obj))):
+    if not (steps and (paths.is_wildcard(steps[0]) or paths.Branches((Path(steps),), obj))):
         raise ValueError(f"{name} names {path!r}, which is not a key of obj, nor a path into one.")
     return steps

@@ -23,6 +23,7 @@ _GAPS = {
     "line": r"\r\n|[\n\r\x85\u2028\u2029]",
     "paragraph": rf"\r?\n{_BLANK_LINES}|\u2029",
 }
+_WHITESPACE = re.compile(r"\s*")
 #: How far a gap's pattern may need to see on either side.
 CONTEXT_CHARS = 64
 
@@ -51,3 +52,14 @@ def following(text: str, boundary: Boundary, start: int, end: int) -> Iterator[S
     for match in _pattern(boundary).finditer(text, start, end):
         yield match.span(match.lastindex or 0)
     yield end, end
+
+
+def whitespace_end(text: str, start: int) -> int:
+    found = _WHITESPACE.match(text, start)
+    return found.end() if found else start
+
+
+def visible_end(text: str, start: int, end: int) -> int:
+    while end > start and text[end - 1].isspace():
+        end -= 1
+    return end

@@ -3,205 +3,254 @@
 from __future__ import annotations
 
 import logging
-import re
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from .._chat.envelope import HOSTED_TOOLS, STORED_CONTEXT
-from .._chat.formats.reading import opening_of
-from .._chat.formats.requests import Request, read_request, with_output_limit
-from .._chat.sizes import RequestFit, RequestSize
+from .._chat.formats import anthropic
+from .._chat.formats.reading import opening_of, read_message, survey
+from .._chat.formats.requests import with_output_limit
+from .._chat.sizes import RequestSize
+from .._chat.transcripts import as_text
 from .._errors import BudgetError
-from .._models import models
-from .._support.cache import key_of
-from . import calls as _requests
+from .._models.caps import binds_thinking
+from .._support.cache import Cache
 from . import summaries
-from .learning import Conversation, Correction, Knowledge
-from .overflows import Overflow
-from .summaries import Summariser, Wanted
+from .fitter import Fitter, Fitting
+from .learning import Conversation, Correction, ModelKnowledge, Report, Window
+from .overflows import Overflow, overflow_in
+from .provider_errors import ProviderError
+from .summaries import Store, Summary
 
-if TYPE_CHECKING:
-    from .guard import Settings
-
-_NO_LIMIT = 1 << 40
-# The cut moves in steps of this share of the budget. With exactly a quarter, a small window would
-# lose its cache at every fifth turn.
+# The cut moves in steps of this share of the budget. With exactly a quarter, the local server's
+# small window would lose its cache at every fifth turn.
 _STEP_SHARE = 0.3
 # What is kept of a request after an overflow whose numbers don't say how much to cut.
 _SHRINK = 0.72
 _SUMMARY_SHARE, _MOST_SUMMARY_TOKENS = 0.125, 4000
-_PROVIDER_ADDS = re.compile(f"{HOSTED_TOOLS}|{STORED_CONTEXT}|not in the request|may compact")
+_MODELS = 256
 _CORRECTED = "the size is corrected by what the provider has reported"
 
 _logger = logging.getLogger("tokenbudget")
+#: A request that `summarize` itself makes is fitted, but never summarised.
+is_summarising = ContextVar("tokenbudget_is_summarising", default=False)
 
 
-class _Draft(NamedTuple):
-    """An attempt that may still lack its summary. Its size is as we count it."""
+@dataclass
+class GuardState:
+    """A guard's checked arguments, and all that it has learned."""
 
-    fit: RequestFit
-    #: The budget in the provider's tokens.
-    budget: int | None
-    output_tokens: int | None
-    summariser: Summariser | None = None
-    summary_tokens: int = 0
+    fitter: Fitter
+    retries: int
+    chooses_steps: bool
+    summarize: Any
+    store: Store
+    models: Cache[ModelKnowledge] = field(default_factory=lambda: Cache(_MODELS))
 
 
 class Exchange:
-    """Call `plan`, then `request` with any summary that it wants, and then report what came back.
+    """Call `plan`, bring its `summary` up to date if it has one, and send its `request`. Then call
+    `succeeded`, or `should_retry`, which plans the next attempt.
 
-    `window` is one that a framework knows, for a model whose own the catalogue doesn't.
+    `window` is a framework's, for a model whose own nothing else gives. `sets_headers` says that
+    the request goes to Anthropic's API through our own client code.
     """
 
     def __init__(
         self,
-        settings: Settings,
+        state: GuardState,
         request: Mapping[str, Any],
         endpoint: str = "",
         window: int | None = None,
+        *,
+        sets_headers: bool = False,
     ) -> None:
-        self._settings = settings
-        self._read = read = read_request(request)
-        envelope = read.envelope
-        is_unknown = settings.tokenizer is None and not models.find(envelope.model or "")
-        self._tok = (
-            settings.stand_in()
-            if is_unknown
-            else _requests.tokenizer_for(envelope, settings.tokenizer)
+        self.state = state
+        self._fitting = fitting = Fitting(request, state.fitter.tokenizer, may_guess=True)
+        envelope, name = fitting.envelope, fitting.envelope.model or fitting.tok.name
+        self._limits = fitting.limits(state.fitter.context_window, window)
+        self._knowledge = state.models.setdefault(
+            (endpoint, name, envelope.context_window), ModelKnowledge(name)
         )
-        self._limits = _requests.limits_for(envelope, self._tok, settings.context_window, window)
-        name = envelope.model or self._tok.name
-        self._knowledge = settings.models.keep((endpoint, name), Knowledge(name))
-        self._conversation = self._knowledge.conversations.keep(_identity(read), Conversation())
-        self._retries_left = settings.retries
-        self._correction = Correction()
-        self._draft: _Draft
-        #: The size and the output limit of the last request that was sent.
-        self._sent: tuple[RequestSize, int | None] | None = None
-
-    def plan(self) -> Wanted | None:
+        self._conversation = self._knowledge.conversations.setdefault(
+            _identity(fitting), Conversation()
+        )
         self._correction = self._knowledge.correction(self._conversation)
-        draft, wanted = self._drafted()
-        if self._sent:
-            size, output_tokens = self._sent
-            is_no_smaller = draft.fit.size.tokens + draft.summary_tokens >= size.tokens
-            if is_no_smaller and draft.output_tokens == output_tokens:
-                self._knowledge.lower_ceiling(int(size.tokens * _SHRINK))
-                draft, wanted = self._drafted()
-        self._draft = draft
-        return wanted
+        self._options = state.fitter.options.for_history_of(len(fitting.messages))
+        if sets_headers and anthropic.can_drop_blocks(request):
+            self._options = replace(self._options, provider_drops_thinking=True)
+        self._retries_left = state.retries
+        #: A limit on counted tokens that this call has yet to prove, and the size that was refused.
+        self._ceiling, self._refused_tokens = self._own_ceiling(), 0
+        #: The size that an overflow gave for a refused attempt.
+        self._refusal: Report | None = None
+        self.summary: Summary | None = None
 
-    def _drafted(self) -> tuple[_Draft, Wanted | None]:
-        read, real, output_tokens = self._read, *self._real_budget()
-        budget = (
-            _NO_LIMIT if real is None else self._conversation.steady_budget(real, self._correction)
-        )
-        budget = min(budget, self._knowledge.refusals.ceiling or budget)
-        draft = _Draft(self._fitted(budget), real, output_tokens)
-        if not (draft.fit.dropped and self._settings.summarises()):
-            return draft, None
+    def _own_ceiling(self) -> int | None:
+        """A limit from an earlier refusal of this very history. Others may have the same
+        opening."""
+        length, fingerprint, window = self._conversation.refused or (0, 0, Window())
+        is_same = length and _fingerprint(self._fitting, length) == fingerprint
+        return window.unless_stale().ceiling if is_same else None
+
+    def plan(self) -> None:
+        self._budget, self._lowered_output = self.real_budget()
+        steady = self._budget and self._conversation.steady_budget(self._budget, self._correction)
+        limits = [
+            each
+            for each in (steady, self._ceiling, self._knowledge.window.ceiling)
+            if each is not None
+        ]
+        self._counted_budget = budget = min(limits, default=None)
+        options = self._options
+        if self.state.chooses_steps and budget is not None:
+            options = replace(options, step_tokens=max(int(budget * _STEP_SHARE), 1))
+        self._trimmed = self._fitting.trim(budget, options)
+        self.summary = None
+        if not (budget and self._trimmed.dropped and self.state.summarize) or is_summarising.get():
+            return
         max_tokens = min(int(budget * _SUMMARY_SHARE), _MOST_SUMMARY_TOKENS)
-        reserved = max_tokens + summaries.FRAME_TOKENS
+        room = budget - max_tokens - summaries.FRAME_TOKENS
         try:
-            fit = self._fitted(budget - reserved)
+            self._with_room = self._fitting.trim(max(room, 0), replace(options, marks=False))
         except BudgetError:
-            return draft, None
-        summariser = Summariser(self._settings.summaries, read, fit.dropped or draft.fit.dropped)
-        wanted = summariser.wanted(self._tok, max(budget - 2 * reserved, 1), max_tokens)
-        return _Draft(fit, real, output_tokens, summariser, reserved), wanted
+            return
+        if self._with_room.dropped:
+            tok, store = self._fitting.tok, self.state.store
+            self.summary = Summary(store, self._with_room, tok, 2 * room - budget, max_tokens)
 
-    def _real_budget(self) -> tuple[int | None, int | None]:
+    def real_budget(self) -> tuple[int | None, int | None]:
         """The budget for input, and the output limit if it must be lowered."""
-        envelope, limits, learned = self._read.envelope, self._limits, self._knowledge.refusals
-        given = self._settings.max_input_tokens
-        if learned.window:
-            is_given = self._settings.context_window and limits.context_window
-            window = min(learned.window, limits.context_window or 0) if is_given else learned.window
+        limits, learned = self._limits, self._knowledge.window
+        given, given_window = self.state.fitter.max_input_tokens, self.state.fitter.context_window
+        if learned.tokens:
+            window = min(learned.tokens, given_window or learned.tokens)
             limits = limits._replace(context_window=window, max_input_tokens=None)
         if limits.context_window is None:
             return given, None
         window, lowered = limits.context_window, None
-        output_tokens = envelope.output_tokens or learned.output_tokens
+        output_tokens = self._fitting.envelope.output_tokens or learned.output_tokens
         if output_tokens and window - output_tokens < window / 4 and not limits.is_input_only:
             output_tokens = lowered = window // 2
-        budget = _requests.default_budget(
-            replace(envelope, output_tokens=output_tokens), limits, ""
-        )
+        budget = self._fitting.default_budget(limits, output_tokens)
         if given is not None:
-            budget = min(given, budget) if learned.window else given
+            budget = min(given, budget) if learned.tokens else given
         return budget, lowered
 
-    def _fitted(self, budget: int) -> RequestFit:
-        options = self._settings.options_for(len(self._read.messages))
-        if self._settings.chooses_steps and budget != _NO_LIMIT:
-            options = replace(options, step_tokens=max(int(budget * _STEP_SHARE), 1))
-        return _requests.fit_read(self._read, self._tok, max(budget, 0), options)
-
-    def request(self, summary: object = None) -> dict[str, Any]:
-        fit, budget, output_tokens, summariser, reserved = self._draft
-        if summariser:
-            most = reserved - summaries.FRAME_TOKENS
-            answer = self._tok.truncate(summary, most) if isinstance(summary, str) else None
-            fit = self._with_summary(fit, self._tok.truncate(summariser.text(answer), most))
-        if output_tokens is not None:
-            fit = replace(fit, request=with_output_limit(fit.request, output_tokens))
-            _logger.warning(
-                "The output limit left too little of the window, so it is now %d.", output_tokens
-            )
-        self._sent = fit.size, output_tokens
-        size = _corrected(fit.size, self._correction)
+    def request(self) -> dict[str, Any]:
+        if self.summary and (text := self.summary.text):
+            self._trimmed = self._with_room.with_text_in_gap(text)
+        budget = self._budget
+        if self._counted_budget is not None and (self._ceiling or budget is None):
+            budget = self._correction.to_real(self._counted_budget)
+        fit = self._fitting.result(self._trimmed, budget, self._correction.to_real)
+        self._sent_tokens = fit.size.tokens
+        request, size = fit.request, _corrected(fit.size, self._correction)
+        if self._lowered_output is not None:
+            request = with_output_limit(request, self._fitting.envelope, self._lowered_output)
+            message = "The output limit left too little of the window, so it is now %d."
+            _logger.warning(message, self._lowered_output)
+        if self._asks_to_drop_blocks:
+            request = anthropic.with_drop_block(request)
         if fit.dropped or fit.shortened:
             counts = len(fit.dropped), len(fit.shortened), size.tokens
             _logger.info("Dropped %d messages and shortened %d, which leaves %d tokens.", *counts)
-        if on_fit := self._settings.on_fit:
-            limit = self._correction.to_real(fit.max_input_tokens) if budget is None else budget
-            on_fit(replace(fit, size=size, max_input_tokens=limit))
-        return fit.request
+        self.state.fitter.report(replace(fit, request=request, size=size))
+        return request
 
-    def _with_summary(self, fit: RequestFit, summary: str) -> RequestFit:
-        if not (summary.strip() and fit.dropped):
-            return fit
-        _, kept, rebuild = read_request(fit.request)
-        position = fit.dropped[-1] + 1 - len(fit.dropped)
-        added = summaries.placed(kept, position, summary)
-        indexes = [*range(position), *[None] * len(added), *range(position, len(kept))]
-        request = rebuild([*kept[:position], *added, *kept[position:]], indexes)
-        return replace(fit, request=request, size=_requests.size_of(request, self._tok))
+    @property
+    def _has_thinking(self) -> bool:
+        return any(message.thoughts for message in self._trimmed.messages)
 
-    def answered(self, input_tokens: int | None) -> None:
-        if input_tokens is not None and self._sent:
-            size = self._sent[0]
-            if not any(map(_PROVIDER_ADDS.search, size.caveats)):
-                self._knowledge.hear_report(self._conversation, size.tokens, input_tokens)
-
-    def refused(self, overflow: Overflow | None, *, is_final: bool = False) -> bool:
-        """Says whether to send again. An overflow inside a stream that has begun `is_final`."""
-        if overflow is None or self._sent is None:
-            return False
-        size, output_tokens = self._sent
-        had_output_limit = output_tokens or self._read.envelope.output_tokens
-        self._knowledge.hear_refusal(
-            replace(overflow, output_tokens=None) if had_output_limit else overflow
+    @property
+    def _asks_to_drop_blocks(self) -> bool:
+        trimmed = self._trimmed
+        may_ask = (
+            self._options.provider_drops_thinking and not self._fitting.envelope.has_block_binding
         )
-        self.answered(overflow.input_tokens)
+        is_changed = bool(trimmed.dropped or trimmed.shortened)
+        return may_ask and is_changed and binds_thinking(trimmed.costs.model) and self._has_thinking
+
+    def succeeded(self, input_tokens: int | None) -> None:
+        knowledge, hidden = self._knowledge, self._trimmed.hidden
+        if self._ceiling and self._refused_tokens:
+            self._keep_ceiling()
+            # With a named window, it is only this request's count that was wrong.
+            is_news = not knowledge.window.tokens and self._refused_tokens > knowledge.most_accepted
+            knowledge.learn(ceiling=self._ceiling if is_news and not hidden else None)
+        knowledge.most_accepted = max(knowledge.most_accepted, self._sent_tokens)
+        # A stream may report no usage, and without the refusal's count every turn would overflow.
+        report = self._refusal if input_tokens is None else Report(self._sent_tokens, input_tokens)
+        if report and not hidden and not self._asks_to_drop_blocks:
+            knowledge.add_report(self._conversation, report, may_be_cut=not self._has_thinking)
+
+    def should_retry(self, error: ProviderError) -> bool:
+        """If it should, the next attempt is planned. If none could do better, the error stands."""
+        if (
+            error.is_stale_thinking
+            and self._has_thinking
+            and not self._fitting.envelope.has_block_binding
+        ):
+            self._options = replace(self._options, drop_thinking=True)
+            overflow = None
+        elif (overflow := self._learn_from(error)) is None:
+            return False
+        if not self._retries_left:
+            return False
         self._retries_left -= 1
-        if is_final or self._retries_left < 0:
-            # The next call starts afresh, so what this one would have done must be remembered.
-            budget, lowered = self._real_budget()
-            correction = self._knowledge.correction(self._conversation)
-            if lowered == output_tokens and (
-                budget is None or correction.to_real(size.tokens) <= budget
-            ):
-                self._knowledge.lower_ceiling(int(size.tokens * _SHRINK))
+        sent = self._sent_tokens, self._lowered_output
+        try:
+            self.plan()
+            if overflow and self._is_no_smaller(*sent):
+                self._shrink()
+                self.plan()
+        except BudgetError:
             return False
         return True
 
+    def failed_midway(self, error: ProviderError) -> None:
+        """A stream that has begun can't be sent again, so this history is smaller next time."""
+        if (overflow := self._learn_from(error)) and not overflow.limit:
+            self._shrink()
+            self._keep_ceiling()
 
-def _identity(read: Request) -> int:
-    """Tells conversations apart well enough to choose whose last report is the nearest."""
-    openings = (opening_of(raw) for raw in read.messages[:2])
-    return hash((len(read.envelope.tools), *map(key_of, openings)))
+    def _learn_from(self, error: ProviderError) -> Overflow | None:
+        """The overflow, if trimming can cure it. The window that it names is learned."""
+        overflow, hidden = overflow_in(error), self._trimmed.hidden
+        if overflow is None or any(each.has_no_bound for each in hidden):
+            return None
+        has_output_limit = self._lowered_output or self._fitting.envelope.output_tokens
+        output_tokens = None if has_output_limit or not overflow.limit else overflow.output_tokens
+        self._knowledge.learn(tokens=overflow.limit, output_tokens=output_tokens)
+        if overflow.input_tokens and overflow.input_tokens >= self._sent_tokens / 2:
+            self._refusal = Report(self._sent_tokens, overflow.input_tokens)
+            self._correction = Correction.through(self._refusal)
+        return overflow
+
+    def _is_no_smaller(self, sent_tokens: int, lowered_output: int | None) -> bool:
+        may_hold_it = self._counted_budget is None or self._counted_budget >= sent_tokens
+        return may_hold_it and self._lowered_output == lowered_output
+
+    def _shrink(self) -> None:
+        self._ceiling, self._refused_tokens = int(self._sent_tokens * _SHRINK), self._sent_tokens
+
+    def _keep_ceiling(self) -> None:
+        length, window = len(self._fitting.messages), Window().updated(ceiling=self._ceiling)
+        self._conversation.refused = length, _fingerprint(self._fitting, length), window
+
+
+def _identity(fitting: Fitting) -> int:
+    """Tells conversations apart well enough to choose whose reports to go by."""
+    opening = fitting.messages[:8]
+    roles = survey(opening)[0]
+    first = next((raw for raw, role in zip(opening, roles, strict=True) if role != "system"), None)
+    return hash((len(fitting.envelope.tools), opening_of(first)))
+
+
+def _fingerprint(fitting: Fitting, length: int) -> int:
+    messages = (read_message(raw, index) for index, raw in enumerate(fitting.messages[:length]))
+    return hash(tuple(as_text(message) for message in messages if message.role != "system"))
 
 
 def _corrected(size: RequestSize, correction: Correction) -> RequestSize:

@@ -1,155 +1,100 @@
-"""What both SDKs' wrappers share: sending over HTTP, and listening to the answer as it passes."""
+"""What the clients' wrappers share: sending over HTTP, and reading the answer as it passes."""
 
 from __future__ import annotations
 
-import base64
-import json
-import re
-import zlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
 
-import httpx2
-
-from .._errors import BudgetError, summary
+from .._chat.formats.reading import input_tokens_of
+from .._errors import MalformedMessageError, summary
 from .._support import log
-from .exchange import Exchange
-from .overflows import parse_overflow
-from .usage import input_tokens_of
+from . import loop
+from .event_streams import watched
+from .exchange import Exchange, GuardState
+from .overflows import overflow_in
+from .provider_errors import RefusedError, read_error
 
-if TYPE_CHECKING:
-    from .guard import Guard
-
-#: Sends a body, or with `None` the request as it came. It gives the answer and its response.
-Send = Callable[[Any], tuple[Any, httpx2.Response]]
-AsyncSend = Callable[[Any], Awaitable[tuple[Any, httpx2.Response]]]
-
-# A server-sent event's data, or the payload of one of Bedrock's.
-_EVENT = re.compile(rb'data: ?(\{.*\})\r?\n|"bytes":"([\w+/=]+)"')
-_LONGEST_EVENT = 1 << 23
+#: Sends a body, or with `None` the request as it came. It gives the SDK's answer, and the response
+#: of httpx or httpx2 that is in it.
+Post = Callable[[Any], tuple[Any, Any]]
+AsyncPost = Callable[[Any], Awaitable[tuple[Any, Any]]]
 
 
-def send_guarded(guard: Guard, body: Mapping[str, Any], endpoint: str, send: Send) -> Any:
-    exchange = None
-    while True:
-        try:
-            exchange = exchange or guard._exchange(body, endpoint)
-            fitted = guard._next_request(exchange)
-        except (TypeError, ValueError) as error:
-            _pass_on_or_raise(error)
-            return send(None)[0]
-        answer, response = send(fitted)
-        if not _is_stream(response):
-            response.read()
-        if not _must_send_again(exchange, response):
-            return answer
-
-
-async def asend_guarded(
-    guard: Guard, body: Mapping[str, Any], endpoint: str, send: AsyncSend
+def post_guarded(
+    state: GuardState,
+    body: Mapping[str, Any],
+    endpoint: str,
+    post: Post,
+    sets_headers: bool = False,
 ) -> Any:
-    exchange = None
-    while True:
-        try:
-            exchange = exchange or await guard._aexchange(body, endpoint)
-            fitted = await guard._anext_request(exchange)
-        except (TypeError, ValueError) as error:
-            _pass_on_or_raise(error)
-            return (await send(None))[0]
-        answer, response = await send(fitted)
-        if not _is_stream(response):
+    if (exchange := _planned(state, body, endpoint, sets_headers)) is None:
+        return post(None)[0]
+
+    def send(fitted: Any) -> Any:
+        answer, response = post(fitted)
+        if not _is_stream(response) or watched(exchange, response).start():
+            response.read()
+        return _checked(exchange, answer, response)
+
+    try:
+        return loop.send_fitted(exchange, send)
+    except RefusedError as refused:
+        return refused.answer
+
+
+async def apost_guarded(
+    state: GuardState,
+    body: Mapping[str, Any],
+    endpoint: str,
+    post: AsyncPost,
+    sets_headers: bool = False,
+) -> Any:
+    if (exchange := await loop.in_thread(_planned, state, body, endpoint, sets_headers)) is None:
+        return (await post(None))[0]
+
+    async def send(fitted: Any) -> Any:
+        answer, response = await post(fitted)
+        if not _is_stream(response) or await watched(exchange, response).astart():
             await response.aread()
-        if not _must_send_again(exchange, response):
-            return answer
+        return _checked(exchange, answer, response)
+
+    try:
+        return await loop.asend_fitted(exchange, send)
+    except RefusedError as refused:
+        return refused.answer
 
 
-def _pass_on_or_raise(error: Exception) -> None:
-    """A request that we can't read may still be one that the provider takes, so it is the judge."""
-    if isinstance(error, BudgetError):
-        raise error
-    log.warn("A request is sent as it is, since it could not be fitted: %s", summary(error))
+def _planned(
+    state: GuardState, body: Mapping[str, Any], endpoint: str, sets_headers: bool
+) -> Exchange | None:
+    """`None` for a request that we can't read, which may still be one that the provider takes."""
+    try:
+        exchange = Exchange(state, body, endpoint, sets_headers=sets_headers)
+        exchange.plan()
+    except MalformedMessageError as error:
+        log.warn("A request is sent as it is, since it could not be fitted: %s", summary(error))
+        return None
+    return exchange
 
 
-def _is_stream(response: httpx2.Response) -> bool:
-    return response.is_success and "stream" in response.headers.get("content-type", "")
+def _is_stream(response: Any) -> bool:
+    kind = response.headers.get("content-type", "")
+    return bool(response.is_success and ("stream" in kind or "ndjson" in kind))
 
 
-def _must_send_again(exchange: Exchange, response: httpx2.Response) -> bool:
+def _checked(exchange: Exchange, answer: Any, response: Any) -> Any:
     if _is_stream(response):
-        listener = _Listener(exchange, response)
-        if response.is_closed:
-            listener.hear(response.content)
-        else:
-            response.stream = listener
-        return False
+        if error := response.stream.early_overflow:
+            raise RefusedError(answer, error)
+        return answer
     try:
         body = response.json()
     except ValueError:
         body = response.text
     if response.is_success:
-        exchange.answered(input_tokens_of(body))
-        return False
-    overflow = parse_overflow({"status": response.status_code, "body": body})
-    if overflow:
-        # Both SDKs obey this header. They would otherwise repeat an overflow that came as a 500.
+        exchange.succeeded(input_tokens_of(body))
+        return answer
+    if overflow_in(error := read_error(body, response.status_code)):
+        # The SDKs obey this header. They would otherwise repeat an overflow that came as a 500.
         response.headers["x-should-retry"] = "false"
-    return exchange.refused(overflow)
-
-
-class _Listener(httpx2.SyncByteStream, httpx2.AsyncByteStream):
-    """Passes a stream on unchanged, and hears of its usage or its overflow."""
-
-    def __init__(self, exchange: Exchange, response: httpx2.Response) -> None:
-        self._exchange = exchange
-        self._stream: Any = response.stream
-        self._unread = b""
-        self._is_done = False
-        is_packed = response.headers.get("content-encoding") in ("gzip", "deflate")
-        self._unpack = zlib.decompressobj(47).decompress if is_packed else bytes
-
-    def __iter__(self) -> Iterator[bytes]:
-        for chunk in self._stream:
-            self.hear(chunk)
-            yield chunk
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        async for chunk in self._stream:
-            self.hear(chunk)
-            yield chunk
-
-    def close(self) -> None:
-        self._stream.close()
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
-
-    def hear(self, chunk: bytes) -> None:
-        if self._is_done:
-            return
-        with suppress(zlib.error):
-            self._unread += self._unpack(chunk)
-        end = 0
-        for found in _EVENT.finditer(self._unread):
-            end = found.end()
-            with suppress(ValueError):
-                self._hear_event(found[1] or base64.b64decode(found[2]))
-        self._unread = self._unread[end:][-_LONGEST_EVENT:]
-        # Bedrock's errors are frames with no payload of that form.
-        if b":exception-type" in self._unread and b"}" in self._unread:
-            self._hear_error(self._unread.partition(b":exception-type")[2])
-
-    def _hear_event(self, data: bytes) -> None:
-        if self._is_done or not (b'"usage"' in data or b'"error"' in data):
-            return
-        event = json.loads(data)
-        error = event.get("error") or (event.get("response") or {}).get("error")
-        if error or event.get("type") == "error":
-            self._hear_error(error or {key: event.get(key) for key in ("code", "message")})
-        elif tokens := input_tokens_of(event):
-            self._exchange.answered(tokens)
-
-    def _hear_error(self, error: Any) -> None:
-        if overflow := parse_overflow(error):
-            self._is_done = True
-            self._exchange.refused(overflow, is_final=True)
+    raise RefusedError(answer, error)

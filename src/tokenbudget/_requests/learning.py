@@ -1,64 +1,51 @@
-"""What a guard has learned of one model: its window, and how our counts compare with its own.
+"""What a guard learns: a model's window, and how our counts compare with the provider's.
+
+A guard is shared by every conversation, so a model's window must be proved: the provider named it,
+a smaller form of a refused request succeeded, or its reports stopped growing. All else is learned
+for one conversation only.
 
 A size is `counted` by us, or `real`, as the provider has it. A new request's real size is that of
-the same conversation's last report, plus the growth since then times a slope. If 1,000 counted
-tokens were reported as 1,250 and 2,000 as 2,350, the slope is 1.1, and 2,100 will be 2,460. That
-also covers a server that adds a prompt of its own, which a plain ratio would not.
+its conversation's last report, plus the growth since then times a slope. If 1,000 counted tokens
+were reported as 1,250 and 2,000 as 2,350, the slope is 1.1, and 2,100 will be 2,460. That also
+covers a server that adds a prompt of its own, which a plain ratio would not.
 """
 
 from __future__ import annotations
 
 import threading
 import time
-from collections import OrderedDict, deque
-from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from collections import deque
+from dataclasses import dataclass, field
+from statistics import median
+from typing import NamedTuple
 
 from .._support import log
-from .overflows import Overflow
+from .._support.cache import Cache
 
-T = TypeVar("T")
-
+# Gemini has refused at a limit that was gone on the next try, so nothing is believed for ever.
 _FORGOTTEN_AFTER_SECONDS = 3600
 _REPORTS, _CONVERSATIONS = 32, 256
+# The retention benchmark measures the next four on recorded runs.
 _SLOPES = 0.5, 2.5
 # With one report, a slope beyond these is more likely a fixed prompt.
 _FIRST_SLOPES = 0.6, 1.3
 # So much growth is needed before the reports outweigh the first guess.
 _PRIOR_TOKENS = 300
-# A report above this many times the count, and this much more, is no report of this request.
-_ABSURD_TIMES, _ABSURD_TOKENS = 5, 20_000
-_SMALL_TOKENS = 100
 # The budget in our own tokens is set this far below what a correction allows, and is only raised
 # again when it falls further behind than that. So small corrections don't move the cut.
 _MARGIN, _SLACK = 0.015, 0.06
+# A report above this many times the count, and this much more, is no report of this request.
+_ABSURD_TIMES, _ABSURD_TOKENS = 5, 20_000
+# Less growth than this could be lost in the difference between two tokenizers.
+_LEAST_GROWTH = 50
+_SMALLEST_WINDOW = 500
+# A request must be this many times the largest report, for a low report to suggest a cut.
+_LEAST_EXCESS = 1.05
 
 
-class Recent(Generic[T]):
-    """A table that forgets what was used least recently. It is safe in threads."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._entries: OrderedDict[Hashable, T] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def get(self, key: Hashable) -> T | None:
-        return self._entries.get(key)
-
-    def put(self, key: Hashable, entry: T) -> None:
-        with self._lock:
-            self._entries[key] = entry
-        self.keep(key, entry)
-
-    def keep(self, key: Hashable, new: T) -> T:
-        """The entry that is there already, or else the new one."""
-        with self._lock:
-            entry = self._entries.setdefault(key, new)
-            self._entries.move_to_end(key)
-            if len(self._entries) > self._size:
-                self._entries.popitem(last=False)
-            return entry
+class Report(NamedTuple):
+    counted: int
+    real: int
 
 
 class Correction(NamedTuple):
@@ -68,19 +55,47 @@ class Correction(NamedTuple):
     real: int = 0
     slope: float = 1.0
 
+    @classmethod
+    def through(cls, report: Report) -> Correction:
+        """For the count in an overflow, which is far from the size that will be sent."""
+        return cls(*report, report.real / max(report.counted, 1))
+
     def to_real(self, counted: int) -> int:
         return max(round(self.real + self.slope * (counted - self.counted)), counted // 2)
 
     def to_counted(self, real: int) -> int:
-        return max(min(int(self.counted + (real - self.real) / self.slope), 2 * real), 0)
+        """Within bounds, so that one odd report can't leave a conversation with no room."""
+        return max(min(int(self.counted + (real - self.real) / self.slope), 2 * real), real // 4)
+
+
+class Window(NamedTuple):
+    """What is known of how much a server takes."""
+
+    tokens: int | None = None
+    #: The output that it reserves for a request that names none.
+    output_tokens: int | None = None
+    #: The most counted tokens to send, where an error named no limit.
+    ceiling: int | None = None
+    learned_at: float = 0.0
+
+    def unless_stale(self) -> Window:
+        return self if time.monotonic() - self.learned_at <= _FORGOTTEN_AFTER_SECONDS else Window()
+
+    def updated(self, **facts: int | None) -> Window:
+        known = {name: value for name, value in facts.items() if value}
+        return self.unless_stale()._replace(**known, learned_at=time.monotonic()) if known else self
 
 
 @dataclass
 class Conversation:
-    #: Its latest report, as counted and real tokens.
-    report: tuple[int, int] | None = None
+    #: The reports that were believed, and since then the last one that was too low.
+    reports: deque[Report] = field(default_factory=lambda: deque(maxlen=_REPORTS))
+    low_report: Report | None = None
+    most_reported: int = 0
     #: The real budget that it was last fitted to, and that in our own tokens.
     budgets: tuple[int, int] | None = None
+    #: A ceiling of its own, with the length and the hash of the history that was refused.
+    refused: tuple[int, int, Window] | None = None
 
     def steady_budget(self, real: int, correction: Correction) -> int:
         allowed = correction.to_counted(real)
@@ -91,83 +106,95 @@ class Conversation:
         return held
 
 
-class Refusals(NamedTuple):
-    """What overflows have shown."""
+class ModelKnowledge:
+    """Of one model on one server."""
 
-    window: int | None = None
-    #: The output that the server reserves for a request that names none.
-    output_tokens: int | None = None
-    #: The most counted tokens to send, where an error's numbers didn't explain it.
-    ceiling: int | None = None
-
-
-class Knowledge:
     def __init__(self, name: str) -> None:
         self._name = name
-        self._reports: deque[tuple[int, int]] = deque(maxlen=_REPORTS)
-        self._slope = 1.0
-        self._refusals = Refusals()
-        self._refused_at = 0.0
-        self._has_warned = False
+        self._window = Window()
+        self._ratios: deque[float] = deque(maxlen=_REPORTS)
+        self._last_low_report: Report | None = None
         self._lock = threading.Lock()
-        self.conversations: Recent[Conversation] = Recent(_CONVERSATIONS)
+        self.conversations: Cache[Conversation] = Cache(_CONVERSATIONS)
+        #: The most counted tokens that it has accepted.
+        self.most_accepted = 0
 
     @property
-    def refusals(self) -> Refusals:
-        is_stale = time.monotonic() - self._refused_at > _FORGOTTEN_AFTER_SECONDS
-        return Refusals() if is_stale else self._refusals
+    def window(self) -> Window:
+        return self._window.unless_stale()
+
+    def learn(self, **facts: int | None) -> None:
+        self._window = self._window.updated(**facts)
 
     def correction(self, conversation: Conversation) -> Correction:
+        """From other conversations it borrows only a modest ratio, never one that sends more."""
         with self._lock:
-            report = conversation.report or (self._reports[-1] if self._reports else (0, 0))
-            return Correction(*report, self._slope)
+            if reports := [*conversation.reports]:
+                return Correction(*reports[-1], _slope_of(reports))
+            return Correction(slope=_within(median(self._ratios or [1]), 1, _FIRST_SLOPES[1]))
 
-    def hear_refusal(self, overflow: Overflow) -> None:
-        known = self.refusals
-        self._refused(
-            known._replace(
-                window=overflow.limit or known.window,
-                output_tokens=overflow.output_tokens or known.output_tokens,
-            )
-        )
-
-    def lower_ceiling(self, counted: int) -> None:
-        self._refused(self.refusals._replace(ceiling=counted))
-
-    def _refused(self, refusals: Refusals) -> None:
-        self._refusals, self._refused_at = refusals, time.monotonic()
-
-    def hear_report(self, conversation: Conversation, counted: int, real: int) -> None:
+    def add_report(self, conversation: Conversation, report: Report, *, may_be_cut: bool) -> None:
+        counted, real = report
         if not 0 < real <= _ABSURD_TIMES * counted + _ABSURD_TOKENS:
             return
-        # A report far below our count, or no larger though the request has grown, may be of a cut.
-        before, reported = conversation.report or (counted, real)
-        growth = counted - before
-        if real < counted / 2 or (growth > _SMALL_TOKENS / 10 and real - reported < growth / 4):
-            if counted > _SMALL_TOKENS and (real < counted / 2 or growth > before / 2):
-                self._warn_once(counted, real)
-            return
         with self._lock:
-            self._reports.append((counted, real))
-            conversation.report = counted, real
-            self._slope = _slope_of([*self._reports])
+            last = conversation.reports[-1] if conversation.reports else report
+            if real >= counted / 2 and (
+                _keeps_pace(last, report) or _has_resumed(conversation, report)
+            ):
+                conversation.reports.append(report)
+                conversation.low_report = None
+                self._ratios.extend([real / counted] * (counted > _PRIOR_TOKENS))
+            elif may_be_cut and (real < counted / 2 or counted - last.counted >= _LEAST_GROWTH):
+                self._add_low_report(conversation, report)
+            conversation.most_reported = max(conversation.most_reported, real)
 
-    def _warn_once(self, counted: int, real: int) -> None:
-        if not self._has_warned:
-            self._has_warned = True
-            log.warn(
-                "%s reported %d input tokens for a request of about %d. The server may be cutting "
-                "requests silently: give the guard its context_window.",
-                *(self._name, real, counted),
+    def _add_low_report(self, conversation: Conversation, report: Report) -> None:
+        """One low report may just omit cached tokens. Two can prove that the server truncates."""
+        earlier, peak = conversation.low_report, conversation.most_reported
+        other = self._last_low_report
+        conversation.low_report = self._last_low_report = report
+        if earlier:
+            growth = report.counted - earlier.counted
+            # A report that leaves out the cached prefix is about as large as the growth.
+            is_cut = 0 < 1.3 * growth < report.real <= peak < 2.2 * min(report.real, earlier.real)
+            # Gemini's reports dip now and then, as it leaves out old thinking, and then grow again.
+            believed = (
+                Correction(*conversation.reports[-1]) if conversation.reports else Correction()
             )
+            is_cut &= believed.to_real(report.counted) > _LEAST_EXCESS * peak
+            is_cut &= not _keeps_pace(earlier, report)
+        else:  # Requests of different sizes were reported alike.
+            is_cut = bool(other and other.real == report.real and other.counted != report.counted)
+            peak = max(peak, report.real)
+        if is_cut and peak >= _SMALLEST_WINDOW and self.window.tokens != peak:
+            self.learn(tokens=peak)
+            conversation.low_report = None
+            if len(conversation.reports) == 1:  # That one may have been of a cut too.
+                conversation.reports.clear()
+            message = (
+                "%s cuts requests silently at about %d tokens, so they are now trimmed to fit."
+            )
+            log.warn(message, self._name, peak)
 
 
-def _slope_of(reports: list[tuple[int, int]]) -> float:
+def _keeps_pace(before: Report, now: Report) -> bool:
+    growth = now.counted - before.counted
+    return growth <= 0 or now.real - before.real >= 0.4 * growth
+
+
+def _has_resumed(conversation: Conversation, now: Report) -> bool:
+    """After a low report they grow again, so the provider only left something out once."""
+    low = conversation.low_report
+    return low is not None and now.real > conversation.most_reported and _keeps_pace(low, now)
+
+
+def _slope_of(reports: list[Report]) -> float:
     """Least squares, drawn toward the latest ratio while the reports are close together."""
     mean_counted, mean_real = (sum(column) / len(reports) for column in zip(*reports, strict=True))
     spread = sum((counted - mean_counted) ** 2 for counted, _ in reports)
     together = sum((counted - mean_counted) * (real - mean_real) for counted, real in reports)
-    ratio = _within(reports[-1][1] / max(reports[-1][0], 1), *_FIRST_SLOPES)
+    ratio = _within(reports[-1].real / max(reports[-1].counted, 1), *_FIRST_SLOPES)
     return _within((together + ratio * _PRIOR_TOKENS**2) / (spread + _PRIOR_TOKENS**2), *_SLOPES)
 
 

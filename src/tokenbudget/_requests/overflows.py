@@ -1,17 +1,16 @@
-"""Reads a provider's error: whether it is an overflow, and the numbers that it gives.
+"""Says whether a provider's error is an overflow, and reads the numbers that it gives.
 
-No pattern here is one provider's. Each number is known by the words beside it, since new wordings
-keep those words and little else.
+Each number is known by the words beside it, since new wordings keep those words and little else.
 """
 
-from __future__ import annotations
-
 import re
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+
+from .._public import public
+from .provider_errors import ProviderError, read_error
 
 
+@public()
 @dataclass(frozen=True)
 class Overflow:
     """`limit` is a window or a limit on input. `input_tokens` is `None` if it is only a bound."""
@@ -21,19 +20,31 @@ class Overflow:
     output_tokens: int | None
 
 
-_OTHER_LIMIT = re.compile(
-    r"rate.?limit|too many requests|\bper.?(?:min|hour|day|second)|\b[tr]p[md]\b|quota|throttl"
-    r"|daily|monthly|please wait|retry after|credits|\bbytes\b|\d ?[km]b\b|\bbatch\b"
-    r"|status:(?:429|402)"
-)
+# llama.cpp answers an overflow with a 500, and some gateways with a 413 or a 422.
+_STATUSES = (None, 400, 413, 422, 424, 500)
 _CODE = re.compile(r"context.?(?:length|window|size).?exceeded|exceed_context|context.?overflow")
+_OTHER_CODE = re.compile(r"rate.?limit|throttl|quota|resource_exhausted|request_too_large")
+# Providers' own wordings, which are an overflow whatever else the message holds.
+_WORDING = re.compile(
+    r"(?:prompt|input) is too long|maximum (?:context|prompt) length is"
+    r"|input token count.{0,20} exceeds"
+    r"|exceeds? (?:the )?(?:available |model's )?context (?:window|size|length|limit)"
+)
+# The rest judges wordings that are new to us. A word within a name, as in batch-claude, is not one.
+_OTHER_CAUSE = re.compile(
+    r"(?<![\w=/-])(?:rate.?limit|too many requests|per.?(?:min|hour|day|second)\w*|[tr]p[md]"
+    r"|quota|throttl\w*|daily|monthly|please wait|retry after|credits|bytes|\d+ ?[km]b|in batch"
+    r"|batch size|timed out|timeout|deadline|connection|input should be"
+    r"|(?:string|array) too long)(?![\w-])"
+)
 _WINDOW = r"context[ _-]?(?:length|window|size|limit)|n_ctx|max_model_len|max_seq_len|model length"
 _INPUT = r"\b(?:prompts?|inputs?|messages|conversation|history)\b"
-_SIZE = rf"token|{_INPUT} (?:is |are )?(?:too long|length|exceeds max)|length of the messages"
+_SIZE = rf"\btoken|{_INPUT} (?:is |are )?(?:too long|length|exceeds max)|length of the messages"
 _TOO_MUCH = (
-    r"too (?:long|large|many|big)|exceed|(?:longer|larger|greater|more) than|over the|overflow"
-    r"|must (?:be|have) (?:<=|less|at most)|>=? ?n_ctx|\d (?:tokens )?> ?\d|reduce the length"
-    r"|not fit|only supports|range of input|maximum (?:\w+ ){1,2}(?:length|size) (?:is|of)"
+    r"too (?:long|large|many|big)|exceed|(?<!be )(?:longer|larger|greater|more) than|over the"
+    r"|overflow|must (?:be|have) (?:<=|less|at most)|>=? ?n_ctx|\d (?:tokens )?> ?\d"
+    r"|reduce the length|not fit|only supports|range of input"
+    r"|maximum (?:\w+ ){1,2}(?:length|size) (?:is|of)"
 )
 _OUTPUT_NAME = (
     r"max_?(?:new_|output_|completion_)?tokens|(?:output|completion) tokens|maximum tokens you"
@@ -64,7 +75,6 @@ _LIMIT = (
     r"(\d+)(?:[ -]tokens?)? (?:maximum|max\b|limit|context)",
 )
 _BOUND = re.compile(r"at least \d|\d characters|(?:more than|over) \d+ (?:input )?tokens")
-_MOST_CHARS = 4000
 
 
 def parse_overflow(error: object) -> Overflow | None:
@@ -73,36 +83,27 @@ def parse_overflow(error: object) -> Overflow | None:
     >>> parse_overflow("prompt is too long: 208310 tokens > 200000 maximum")
     Overflow(limit=200000, input_tokens=208310, output_tokens=None)
 
-    A rate limit, a limit on bytes, and a `max_tokens` over the model's cap are no overflows.
+    A timeout, a failed connection, a rate limit, an invalid parameter, a limit on bytes, and a
+    `max_tokens` over the model's cap are no overflows.
     """
-    text = " | ".join(dict.fromkeys(_texts(error))).lower().replace("`", "")
-    text = re.sub(r"(?<=\d)[,_](?=\d{3}\b)", "", " ".join(text.split()))
-    return _numbers(_NOISE.sub(" ", text)) if _is_overflow(text) else None
+    return overflow_in(read_error(error))
 
 
-def _texts(value: Any, depth: int = 0) -> Iterator[str]:
-    if isinstance(value, BaseException):
-        yield from (type(value).__name__, str(value)[:_MOST_CHARS])
-        parts = ("status_code", "code", "body", "details", "response")
-        yield from _texts({key: getattr(value, key, None) for key in parts}, depth + 1)
-    elif isinstance(value, (str, bytes)):
-        text = value[:_MOST_CHARS]
-        yield text if isinstance(text, str) else text.decode(errors="replace")
-    elif isinstance(value, (Mapping, list)) and depth < 6:
-        for key, member in value.items() if isinstance(value, Mapping) else enumerate(value):
-            if isinstance(member, int) and key in ("status", "status_code", "code"):
-                yield f"status:{member}"
-            elif isinstance(member, int) and key in ("n_ctx", "n_prompt_tokens"):
-                yield f"{key}={member}"
-            elif "header" not in str(key).lower():  # Every answer has headers about rate limits.
-                yield from _texts(member, depth + 1)
+def overflow_in(error: ProviderError) -> Overflow | None:
+    codes = " ".join(error.codes).lower()
+    if not error.is_answer or error.status not in _STATUSES or _OTHER_CODE.search(codes):
+        return None
+    text = " ".join(error.message.lower().replace("`", "").split())
+    text = re.sub(r"(?<=\d)[,_](?=\d{3}\b)", "", text)
+    is_overflow = (
+        _CODE.search(f"{codes} {text}") or _WORDING.search(text) or _reads_as_overflow(text)
+    )
+    return _numbers(_NOISE.sub(" ", text)) if is_overflow else None
 
 
-def _is_overflow(text: str) -> bool:
-    if _OTHER_LIMIT.search(text):
+def _reads_as_overflow(text: str) -> bool:
+    if _OTHER_CAUSE.search(text):
         return False
-    if _CODE.search(text):
-        return True
     if not re.search(_TOO_MUCH, text):
         return False
     plain = re.sub(r"(?:invalid|bad)_?\W?request|input validation", "", text)
@@ -116,17 +117,16 @@ def _is_overflow(text: str) -> bool:
 def _numbers(text: str) -> Overflow:
     text = re.sub(r"\b(\d+)k\b", r"\g<1>000", re.sub(r"\d{13,}", " ", text))
     output = _first(_OUTPUT, text)
-    limit = _first(_LIMIT, re.sub(rf"(?:{_OUTPUT_NAME})[ (:=]+\d+", " ", text))
+    limit = _first(_LIMIT, re.sub(rf"(?:{_OUTPUT_NAME})[ (:=]+\d+", " ", text)) or None
     others = sorted({*map(int, re.findall(r"\d+", text))} - {output, limit})
     # An exception may say the same thing in its text and in its body.
     parts = {found[0]: int(found[found.lastindex or 0]) for found in re.finditer(_INPUT_PART, text)}
-    if limit is None and len(others) > 1:
-        limit = others.pop(-2)
     if _BOUND.search(text):
         return Overflow(limit, None, output)
     if sizes := {*parts.values()} - ({limit} if output is None and others else set()):
         return Overflow(limit, sum(sizes), output)
-    size = others[-1] if others and others[-1] + (output or 0) > (limit or 0) else None
+    is_over = others and others[-1] + (output or 0) > (limit or 0)
+    size = others[-1] if is_over and (limit or f"{others[-1]} tokens" in text) else None
     if size and output and size > output and re.search(r"requested|total", text):
         size -= output
     return Overflow(limit, size, output)

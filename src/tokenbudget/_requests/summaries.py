@@ -1,33 +1,51 @@
-"""Summaries of what was dropped. Each is found again by a hash of all that precedes its cut."""
+"""Summaries of what was dropped. Each is stored under a hash of all the messages that it covers.
+
+System text is in neither the hash nor the transcript, so a clock in it changes nothing.
+"""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import json
+import threading
+from bisect import bisect_right
+from collections.abc import MutableMapping
+from contextlib import suppress
+from itertools import chain
+from typing import NamedTuple
 
-from .._chat.access import plain, to_json
-from .._chat.formats.reading import read_message, survey
-from .._chat.formats.registry import format_of
-from .._chat.formats.requests import Request
-from .._chat.message import Call, Fixed, Media, Message, Text
-from .._support.levelling import level_off
+from .._chat.formats.reading import read_message
+from .._chat.transcripts import as_text
+from .._chat.trimming.gaps import gap_line
+from .._chat.trimming.outcome import Trimmed
+from .._support.cache import Cache
 from .._tokenizer import TextTokenizer
-from .learning import Recent
 
 _HEADING = "Summary of the earlier messages:\n"
-# Turns must alternate, so the user's summary may need one of these before or after it.
-_BEFORE, _AFTER = "(Earlier messages were removed.)", "(Noted.)"
-#: What those three and their messages take, at most.
-FRAME_TOKENS = 45
-_LEAST_MESSAGE_TOKENS = 8
+#: The most that the heading, a line for a gap and the messages around them take.
+FRAME_TOKENS = 55
+_VERSION = 1
+_CACHED_SUMMARIES = 1024
 
 
-class Summary(NamedTuple):
-    text: str
-    #: It covers the messages before this index, but for those that stayed then.
-    cut: int
-    stayed: frozenset[int]
+class Store:
+    """A value is JSON: `{"version": 1, "summary": "…"}`. One of another version is passed over."""
+
+    def __init__(self, mapping: MutableMapping[str, str] | None) -> None:
+        self._mapping = Cache[str](_CACHED_SUMMARIES) if mapping is None else mapping
+        self._lock = threading.Lock()  # A shelf isn't safe in threads.
+
+    def get(self, key: str) -> str | None:
+        with self._lock:
+            stored = self._mapping.get(key)
+        with suppress(ValueError, TypeError, KeyError):
+            if stored and (value := json.loads(stored))["version"] == _VERSION:
+                return str(value["summary"])
+        return None
+
+    def put(self, key: str, summary: str) -> None:
+        with self._lock:
+            self._mapping[key] = json.dumps({"version": _VERSION, "summary": summary})
 
 
 class Wanted(NamedTuple):
@@ -37,81 +55,73 @@ class Wanted(NamedTuple):
     max_tokens: int
 
 
-class Summariser:
-    """For one attempt at one request."""
+class Summary:
+    """Of one request's messages, up to the last that was dropped. It catches up a call at a time.
 
-    def __init__(self, known: Recent[Summary], read: Request, dropped: Sequence[int]) -> None:
-        self._known = known
-        self._raws = read.messages
-        self._keys = _keys_of_prefixes(read)
-        found = (known.get(key) for key in reversed(self._keys))
-        self._earlier = earlier = next(filter(None, found), Summary("", 0, frozenset()))
-        self._new = [index for index in dropped if index >= earlier.cut or index in earlier.stayed]
+    A transcript has at most `transcript_tokens`, and the summary `max_tokens`.
+    """
 
-    def wanted(self, tok: TextTokenizer, budget: int, max_tokens: int) -> Wanted | None:
-        """`None` if the summary so far covers all that was dropped."""
-        if not self._new:
+    def __init__(
+        self,
+        store: Store,
+        trimmed: Trimmed,
+        tok: TextTokenizer,
+        transcript_tokens: int,
+        max_tokens: int,
+    ) -> None:
+        self._store = store
+        self._tok = tok
+        self._transcript_tokens = transcript_tokens
+        self._max_tokens = max_tokens
+        history, running = trimmed.history, hashlib.sha256()
+        spoken = [index for index, role in enumerate(history.roles) if role != "system"]
+        self._needed = needed = bisect_right(spoken, trimmed.dropped[-1])
+        self._lines = [as_text(read_message(history.raw[index], index)) for index in spoken]
+        self._keys = []
+        for line in self._lines:
+            running.update(line.encode(errors="surrogatepass") + b"\xff")
+            self._keys.append(f"tokenbudget:{running.hexdigest()}")
+        # One that covers more will do, since a cut can move back a little.
+        lengths = chain(range(max(needed, 1), len(spoken) + 1), range(needed - 1, 0, -1))
+        stored = ((length, store.get(self._keys[length - 1])) for length in lengths)
+        #: How many lines the text covers, and how many it will once the answer comes.
+        self._covered, self._text = next(
+            ((n, text) for n, text in stored if text is not None), (0, "")
+        )
+        self._asked = self._covered
+
+    def wanted(self) -> Wanted | None:
+        """As many whole messages as one call holds. One that is too long alone is condensed."""
+        if self._covered >= self._needed:
             return None
-        earlier = _HEADING + self._earlier.text + "\n\n" if self._earlier.text else ""
-        lines = [_as_text(read_message(self._raws[index], index)) for index in self._new]
-        room = max(budget - tok.count(earlier) - 2 * len(lines), 0)
-        sizes = tok.count_batch(lines, room)
-        shares = level_off(
-            [(min(size, _LEAST_MESSAGE_TOKENS), size) for size in sizes],
-            max(room - _LEAST_MESSAGE_TOKENS * len(lines), 0),
+        tok, parts = self._tok, [_HEADING + self._text] if self._text else []
+        whole_room = room = max(
+            self._transcript_tokens - sum(map(tok.count, parts)), self._max_tokens
         )
-        cut = (
-            tok.truncate(line, n, keep="both", marker=" […] ")
-            for line, n in zip(lines, shares, strict=True)
+        self._asked = self._covered
+        for line in self._lines[self._covered : self._needed]:
+            if (room := room - tok.count(line, whole_room) - 1) >= 0:
+                parts.append(line)
+            elif self._asked == self._covered:
+                parts.append(tok.condense(line, whole_room).text)
+            else:
+                break
+            self._asked += 1
+        return Wanted("\n\n".join(parts), self._max_tokens)
+
+    def add(self, answer: str) -> None:
+        if not answer.strip():
+            raise ValueError("summarize returned an empty text.")
+        self._covered, self._text = self._asked, self._cut(answer)
+        self._store.put(self._keys[self._covered - 1], self._text)
+
+    def _cut(self, text: str) -> str:
+        return self._tok.truncate(text, self._max_tokens, marker="…", boundary="word")
+
+    @property
+    def text(self) -> str:
+        """The last good summary, and a line for any messages that it doesn't cover."""
+        missing = max(self._needed - self._covered, 0)
+        return self._text and _HEADING + self._cut(self._text) + f"\n{gap_line(missing)}" * bool(
+            missing
         )
-        transcript = tok.truncate(earlier + "\n\n".join(cut), budget, keep="both", marker="\n[…]\n")
-        return Wanted(transcript, max_tokens)
-
-    def text(self, answer: str | None) -> str:
-        """The summary to send, given the answer to what was wanted, if there is one."""
-        earlier = self._earlier
-        if self._new and answer is None:
-            return ""
-        if answer is not None:
-            cut = max(earlier.cut, self._new[-1] + 1)
-            stayed = earlier.stayed.union(range(earlier.cut, cut)).difference(self._new)
-            # Its key may be that of the summary before it, if only a message that had stayed went.
-            self._known.put(self._keys[cut - 1], earlier := Summary(answer, cut, stayed))
-        return self._known.keep(self._keys[earlier.cut - 1], earlier).text
-
-
-def _keys_of_prefixes(read: Request) -> list[bytes]:
-    running, keys = hashlib.sha256(), []
-    running.update(repr([message.raw for message in read.envelope.system]).encode(errors="replace"))
-    for raw in read.messages:
-        running.update(ascii(plain(raw)).encode())
-        keys.append(running.digest())
-    return keys
-
-
-def _as_text(message: Message) -> str:
-    shown = []
-    for part in message.parts:
-        if isinstance(part, (Text, Fixed)):
-            shown.append(part.text)
-        elif isinstance(part, Call):
-            arguments = (
-                part.arguments if isinstance(part.arguments, str) else to_json(part.arguments)
-            )
-            shown.append(f"Calls {part.name}({arguments})")
-        elif isinstance(part, Media):
-            shown.append(f"[{part.kind}]")
-    speaker = "result" if message.results and not message.speaks else message.role
-    return f"{speaker}: " + "\n".join(filter(None, shown))
-
-
-def placed(kept: Sequence[Any], position: int, summary: str) -> list[Any]:
-    """The messages that put a summary at that place among those kept, as a user's."""
-    roles = survey(kept)[0]
-    before = next((role for role in roles[:position][::-1] if role != "system"), "assistant")
-    after = next((role for role in roles[position:] if role != "system"), None)
-    turns = [("assistant", _BEFORE)] * (before != "assistant") + [("user", _HEADING + summary)]
-    turns += [("assistant", _AFTER)] * (after == "user")
-    example = kept[min(position, len(kept) - 1)]
-    write = format_of(example, None).write
-    return [write(example, role, text) for role, text in turns]

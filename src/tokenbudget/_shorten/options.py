@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, get_args
 
 from .._support import checks
+from .._support.suffixes import suffix_of
 
 CondenseFormat = Literal["auto", "log", "diff", "code", "markdown", "table", "json", "text"]
 CONDENSE_FORMATS: tuple[CondenseFormat, ...] = get_args(CondenseFormat)
@@ -42,7 +43,5 @@ def check_focus(format: str, query: str | None, score: Score | None) -> Focus:
 
 
 def format_of_name(file_name: str) -> CondenseFormat:
-    """By its suffix, or by the one before that of its compression."""
-    suffixes = [s for s in file_name.lower().split(".")[1:] if s not in ("gz", "xz", "bz2", "zst")]
-    known = (name for name, own in _SUFFIXES.items() if suffixes and suffixes[-1] in own.split())
-    return next(known, "auto")
+    suffix = suffix_of(file_name)
+    return next((format for format, own in _SUFFIXES.items() if suffix in own.split()), "auto")

@@ -1,6 +1,6 @@
 """Scores passages for a query by their words, in any script, or asks the caller's own `score`.
 
-It is BM25 with no index: only the query's own terms are sought. A word also counts by its opening,
+It is BM25, and only the query's own terms are sought. A word also counts by its opening,
 which stands in for a stem in any language. Scripts with no spaces go by runs of characters.
 """
 
@@ -8,14 +8,17 @@ from __future__ import annotations
 
 import math
 import re
+import string
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import regex
 
+from .._support import checks
 from .options import Score
 
 _IN_PAIRS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}ー"
@@ -24,9 +27,20 @@ _RUN = regex.compile(
     rf"(?V1)([{_IN_PAIRS}]+)|([{_IN_TRIPLES}]+)"
     rf"|(\p{{N}}+|\p{{Lu}}+(?!\p{{Ll}})|\p{{Lu}}?[[\p{{L}}\p{{M}}]--[\p{{Lu}}{_IN_PAIRS}{_IN_TRIPLES}]]+)"
 )
+# Question words are ignored. They are rare in code and logs, so BM25 would overrate them.
+_STOP_WORDS = frozenset(
+    """a about an and are as at be been by can could did do does for from had has have how i in is
+    it its me my of on or s should that the their there they this to was we were what when where
+    which who whom why will with would you your""".split()
+)
 _STEM_CHARS = 5
-_MOST_TERMS = 256
+_MOST_TERMS = 400
+# From about this length on, reading the text's vocabulary is quicker than a search for each term.
+_LONG_QUERY_CHARS = 120
+_WITHOUT_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _BLOCK_CHARS = 65_536
+# BM25's k1 and b. These and the numbers below were set on the Chroma and XQuAD corpora that the
+# retention benchmark doesn't hold out.
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.5
 # A passage is also read with this many on each side of it, since an answer seldom repeats all of
 # its question's words.
@@ -35,24 +49,33 @@ _REACHES = (2, 8)
 _LEAST_SHARE = 0.1
 # A term in more of the passages than this says nothing of what is near it.
 _COMMON_SHARE = 0.2
+_SCORE_NOTE = (
+    "score is called once, with a list of all the items or passages, and returns a number each. "
+    'If each item holds its own number, Rule takes the path to it, as in Rule(score="score").'
+)
 
 
 def ranked(text: str, edges: Sequence[int], query: str, *, flows: bool) -> list[int]:
     """The passages that match, best first. Each runs from one of the `edges` to the next."""
-    scores = _scores(text, edges, query, flows=flows)
+    scores = scores_of(term_counts(text, edges, query), edges, flows=flows)
     least = _LEAST_SHARE * max(scores.values(), default=0)
     return sorted((i for i in scores if scores[i] > least), key=lambda i: (-scores[i], i))
 
 
 def ranked_texts(texts: Sequence[str], query: str) -> list[int]:
     """The same for texts that stand alone."""
-    edges = [*accumulate((len(text) + 1 for text in texts), initial=0)]
-    return ranked("\n".join(texts), edges, query, flows=False)
+    return ranked("\n".join(texts), _edges_of(texts), query, flows=False)
+
+
+def scores_of_texts(texts: Sequence[str], query: str) -> dict[int, float]:
+    edges = _edges_of(texts)
+    return scores_of(term_counts("\n".join(texts), edges, query), edges)
 
 
 def ranked_by(score: Score, items: list[Any]) -> list[int]:
     """All of the items, best first, by one call of the caller's function."""
-    answer = score(list(items))
+    with checks.noting(_SCORE_NOTE):
+        answer = score(list(items))
     try:
         scores = [float(each) for each in answer]
     except (TypeError, ValueError) as error:
@@ -64,12 +87,20 @@ def ranked_by(score: Score, items: list[Any]) -> list[int]:
     return sorted(range(len(items)), key=scores.__getitem__, reverse=True)
 
 
-def _scores(text: str, edges: Sequence[int], query: str, *, flows: bool) -> dict[int, float]:
-    size, folded = len(edges) - 1, _folded(text)
-    usual_chars = max(len(text) / max(size, 1), 1)
+def term_counts(text: str, edges: Sequence[int], query: str) -> Iterable[Counter[int]]:
+    """For each of the query's terms, how often each passage has it."""
+    is_long = len(query) > _LONG_QUERY_CHARS
+    return (_counts_by_vocabulary if is_long else _counts)(text, edges, query)
+
+
+def scores_of(
+    terms: Iterable[Counter[int]], edges: Sequence[int], *, flows: bool = False
+) -> dict[int, float]:
+    """For the passages that match. If the text `flows`, those near a match score too."""
+    size = len(edges) - 1
+    usual_chars = max(edges[-1] / max(size, 1), 1)
     scores: dict[int, float] = defaultdict(float)
-    for positions in _occurrences(text, folded, query):
-        counts = Counter(bisect_right(edges, position) - 1 for position in positions)
+    for counts in terms:
         rarity = math.log(1 + (size - len(counts) + 0.5) / (len(counts) + 0.5))
         for index, times in counts.items():
             length = (edges[index + 1] - edges[index]) / usual_chars
@@ -84,6 +115,39 @@ def _scores(text: str, edges: Sequence[int], query: str, *, flows: bool) -> dict
             for index, amount in nearby.items():
                 scores[index] += rarity * _saturated(amount)
     return scores
+
+
+def _counts(text: str, edges: Sequence[int], query: str) -> Iterator[Counter[int]]:
+    passage_after = partial(bisect_right, edges[1:])
+    for positions in _occurrences(text, _folded(text), query):
+        yield Counter(map(passage_after, positions))
+
+
+def _counts_by_vocabulary(text: str, edges: Sequence[int], query: str) -> list[Counter[int]]:
+    """For many terms. Each is sought in the text's distinct words, which are far fewer."""
+
+    def passages() -> Iterator[list[bytes]]:
+        for start, end in pairwise(edges):
+            yield text[start:end].encode(errors="replace").translate(_WITHOUT_PUNCTUATION).split()
+
+    vocabulary = [*{*chain.from_iterable(passages())}]
+    words = [word.decode() for word in vocabulary]
+    counts: list[Counter[int]] = []
+    terms_of: dict[bytes, list[Counter[int]]] = defaultdict(list)
+    for in_words in _counts("\n".join(words), _edges_of(words), query):
+        counts.append(Counter())
+        for word in in_words.elements():
+            terms_of[vocabulary[word]].append(counts[-1])
+    for index, passage in enumerate(passages()):
+        for found, times in Counter(filter(terms_of.__contains__, passage)).items():
+            for term in terms_of[found]:
+                term[index] = term.get(index, 0) + times
+    return counts
+
+
+def _edges_of(texts: Sequence[str]) -> list[int]:
+    """Where each starts, once they are joined by line breaks."""
+    return [*accumulate((len(text) + 1 for text in texts), initial=0)]
 
 
 def _saturated(times: float) -> float:
@@ -111,7 +175,8 @@ def _occurrences(text: str, folded: str, query: str) -> Iterator[list[int]]:
             runs.update({run[at : at + width]: None for at in range(max(len(run) - width + 1, 1))})
     for run in [*runs][:_MOST_TERMS]:
         yield [found.start() for found in re.finditer(re.escape(run), folded)]
-    for word in [*words][:_MOST_TERMS]:
+    telling = [word for word in words if word not in _STOP_WORDS]
+    for word in (telling if telling or runs else [*words])[:_MOST_TERMS]:
         stem = _stem(word)
         found = map(re.Match.start, re.finditer(re.escape(stem), folded))
         starts = [at for at in found if _is_edge(text, at)]

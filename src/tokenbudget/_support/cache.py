@@ -1,4 +1,4 @@
-"""Remembers things about texts, without holding the texts."""
+"""A bounded cache, and keys that stand for texts so that it needn't hold them."""
 
 from __future__ import annotations
 
@@ -22,16 +22,16 @@ def keys_of(texts: Sequence[str]) -> Iterator[int]:
     return map(add, map(hash, texts), map(len, texts))
 
 
-class Memory(Generic[T]):
+class Cache(Generic[T]):
     """Holds at most twice `size` entries, and forgets those not used for longest.
 
     Each step is one operation on a dict, so it needs no lock, and threads and forks find it whole.
     """
 
-    def __init__(self, size: int, most_weight: int = 0) -> None:
+    def __init__(self, size: int, max_chars: int = 0) -> None:
         self._size = size
-        self._most_weight = most_weight
-        self._weight = 0
+        self._max_chars = max_chars
+        self._chars = 0
         #: Read directly on hot paths. `get` also looks among the older entries.
         self.recent: dict[Hashable, T] = {}
         self._older: dict[Hashable, T] = {}
@@ -42,9 +42,17 @@ class Memory(Generic[T]):
             self.put(key, value)
         return value
 
-    def put(self, key: Hashable, value: T, weight: int = 0) -> None:
-        """Entries that differ much in size have a `weight`, whose total is bounded too."""
-        if len(self.recent) >= self._size or self._weight > self._most_weight:
-            self._older, self.recent, self._weight = self.recent, {}, 0
-        self._weight += weight
+    def setdefault(self, key: Hashable, new: T) -> T:
+        if (value := self.get(key)) is None:
+            self.put(key, value := self.recent.setdefault(key, new))
+        return value
+
+    def __setitem__(self, key: Hashable, value: T) -> None:
+        self.put(key, value)
+
+    def put(self, key: Hashable, value: T, chars: int = 0) -> None:
+        """An entry about a long text gives its `chars`, whose total is bounded too."""
+        if len(self.recent) >= self._size or self._chars > self._max_chars:
+            self._older, self.recent, self._chars = self.recent, {}, 0
+        self._chars += chars
         self.recent[key] = value

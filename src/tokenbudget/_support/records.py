@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import copy
-import re
 from collections.abc import Mapping
 from typing import Any
 
 #: A mapping with more keys than this is a collection, whose keys don't each mean something else.
 RECORD_KEYS = 64
 
-_ADDRESS = r"(?:[A-Za-z][\w+.-]*://|www\.)\S+|[^\s@]+@[\w-]+(?:\.[\w-]+)+"
 _NEVER_RECORDS = frozenset((str, bytes, int, float, bool, type(None), list, tuple))
 
 
@@ -37,6 +35,17 @@ def members(value: Any) -> Mapping[Any, Any] | None:
     return None
 
 
+def as_data(value: Any) -> Any:
+    """What stands in JSON for a Python value that has no JSON form, one level deep."""
+    if (found := members(value)) is not None:
+        return dict(found)
+    if is_array(value):
+        return value.tolist()
+    if is_passed_as_text(value):
+        return str(value)
+    raise TypeError(f"{type(value).__name__} has no JSON form")
+
+
 def replaced(record: Any, changes: Mapping[Any, Any]) -> Any:
     """A copy of the same type, made without validation. A mapping's copy is a dict."""
     if isinstance(record, Mapping):
@@ -49,25 +58,6 @@ def replaced(record: Any, changes: Mapping[Any, Any]) -> Any:
     for name, value in changes.items():
         object.__setattr__(clone, name, value)  # It may be frozen.
     return clone
-
-
-def is_identifier(text: str) -> bool:
-    """A URL, an id or a hash: a text that is worth nothing once it is cut."""
-    return (
-        len(text) <= 500
-        and text.isascii()
-        and len(text.split(None, 1)) == 1
-        and text == text.strip()
-    )
-
-
-def is_address(text: str) -> bool:
-    """One URL or e-mail address. Part of one can be another valid address."""
-    has_sign = ("://" in text[:20] or "@" in text[:80] or text[:4] == "www.") and " " not in text[
-        :80
-    ]
-    may_be = has_sign and len(text) <= (100_000 if text.isascii() else 500)
-    return may_be and re.fullmatch(_ADDRESS, text) is not None
 
 
 def is_array(value: Any) -> bool:

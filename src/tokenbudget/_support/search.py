@@ -3,51 +3,67 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TypeVar
+
+DraftT = TypeVar("DraftT")
 
 _TRIES_TO_HALVE = 3
-# How much further to leap after a stretch where the size did not grow.
+# How much further to jump after a stretch where the size did not grow.
 _FLAT_SPEED_UP = 4
 
 
 def largest_fitting(
-    size: Callable[[int], int], budget: int, low: int, high: int, guess: int, slope: float = 1.0
-) -> int | None:
-    """An `x` from `low` to `high` that fills the budget, or fits it while `x + 1` does not.
+    draft_at: Callable[[int], DraftT],
+    tokens_of: Callable[[DraftT], int],
+    max_tokens: int,
+    low: int,
+    high: int,
+    guess: int,
+    slope: float = 1.0,
+    slack: int = 0,
+) -> DraftT | None:
+    """The largest of the drafts from `low` to `high` that fits, or `None` if `low` does not.
 
-    `size` should grow by about `slope` per step, but need not be monotone: the answer was always
-    measured. It is `None` if `low` does not fit. A near-linear `size` is called a few times, and
-    any other O(log(high - low)) times.
+    The tokens should grow by about `slope` per step, but need not be monotone: the answer was
+    always measured. A draft within `slack` tokens of the budget is good enough. A near-linear
+    series takes a few drafts, and any other O(log(high - low)). For a plain number, pass `int`.
 
-    It extrapolates until it has an `x` on each side of the budget, and then interpolates between
-    them. With `size(x) = 2 * x + 5`, a budget of 100 and a guess of 10, it tries 10 (25 tokens), 85
-    (175), 47 (99) and 48 (101), and answers 47.
+    It extrapolates until it has a draft on each side of the budget, and then interpolates. With
+    `2 * x + 5` tokens, a budget of 100 and a guess of 10, it tries 10 (25 tokens), 85 (175),
+    47 (99) and 48 (101), and answers with draft 47.
     """
+    best: DraftT | None = None
     fits: tuple[int, int] | None = None
     over: tuple[int, int] | None = None
     widths: list[int] = []
     x, stride = min(max(guess, low), high), 1
     while True:
         previous = fits or over
-        tokens = size(x)
-        if tokens == budget or (tokens < budget and x == high):
-            return x
-        if tokens > budget and x == low:
+        tokens = tokens_of(draft := draft_at(x))
+        if tokens <= max_tokens and (tokens >= max_tokens - slack or x == high):
+            return draft
+        if tokens > max_tokens and x == low:
             return None
-        fits, over = ((x, tokens), over) if tokens < budget else (fits, (x, tokens))
+        if tokens < max_tokens:
+            fits, best = (x, tokens), draft
+        else:
+            over = x, tokens
         if fits and over:
             widths.append(width := over[0] - fits[0])
             if width == 1:
-                return fits[0]
+                return best
             # Interpolation crawls on a staircase, so it must halve the range every few tries.
             stalled = len(widths) >= _TRIES_TO_HALVE and width * 2 > widths[-_TRIES_TO_HALVE]
-            share = 0.5 if stalled else (budget + 0.5 - fits[1]) / (over[1] - fits[1])
+            share = (
+                0.5 if stalled else (max_tokens + 0.5 - slack / 2 - fits[1]) / (over[1] - fits[1])
+            )
             x = fits[0] + min(max(int(width * share), 1), width - 1)
             continue
         if previous:
             seen = (tokens - previous[1]) / (x - previous[0])
             slope = seen if seen > 0 else slope / _FLAT_SPEED_UP
         # The least step doubles, so that a wrong slope costs only a few tries.
-        step = max(round(abs(budget - tokens) / slope), stride)
+        step = max(round(abs(max_tokens - slack // 2 - tokens) / slope), stride)
         x, stride = min(x + step, high) if fits else max(x - step, low), stride * 2
 
 

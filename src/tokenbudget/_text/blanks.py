@@ -5,30 +5,18 @@ r"""Moves a chunk's end so that the next chunk isn't only whitespace, which embe
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from .._outline import boundaries, graphemes
+from .._outline.boundaries import visible_end, whitespace_end
 from .lookahead import Lookahead, fits
 
-_WHITESPACE = re.compile(r"\s*")
 # A character takes at most one token for each of its bytes.
 _MOST_TOKENS_PER_CHAR = 4
 
 
-def whitespace_end(text: str, start: int) -> int:
-    found = _WHITESPACE.match(text, start)
-    return found.end() if found else start
-
-
-def visible_end(text: str, start: int, end: int) -> int:
-    while end > start and text[end - 1].isspace():
-        end -= 1
-    return end
-
-
-def avoided(ahead: Lookahead, covered: int, end: int, size: int) -> tuple[int, int]:
-    """The end of a chunk in its piece and its count: those given, unless others are needed."""
+def end_without_blank_chunk(ahead: Lookahead, covered: int, end: int, size: int) -> tuple[int, int]:
+    """The chunk's `end` and `size`, changed only if the next chunk would otherwise be blank."""
     meter, text, start, limit = ahead.meter, ahead.text, ahead.start, ahead.limit
     if not text[start + end : start + end + 1].isspace() or ahead.piece[:end].isspace():
         return end, size
@@ -53,7 +41,7 @@ def avoided(ahead: Lookahead, covered: int, end: int, size: int) -> tuple[int, i
 
 
 def _other_ends(ahead: Lookahead, covered: int, words_end: int) -> Iterator[int]:
-    """As far into the whitespace as fits, else before the last word, else before its last part."""
+    """Ends to try: in the whitespace, then before the last word, then inside that word."""
     piece = ahead.piece
     furthest = ahead.tokens.cut(min(ahead.limit, ahead.tokens.size))[0]
     if piece[words_end:furthest].isspace():

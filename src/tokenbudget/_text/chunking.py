@@ -3,44 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Literal
 
 from .._engines.tokens import Ruler
 from .._errors import BudgetError
 from .._outline import boundaries, graphemes
 from .._outline.boundaries import Boundary
 from . import blanks, counting
+from .chunk import Chunk
 from .lookahead import Lookahead
 from .meter import Meter
 from .truncating import retreat
 
-Format = Literal["text", "markdown", "code"]
-FORMATS: tuple[Format, ...] = ("text", "markdown", "code")
+Format = Literal["auto", "text", "markdown", "code"]
+FORMATS: tuple[Format, ...] = ("auto", "text", "markdown", "code")
 
 _BUFFER_CHARS = 1 << 20
-
-
-class _Fields(NamedTuple):
-    text: str
-    start: int
-    end: int
-    tokens: int
-
-
-class Chunk(_Fields):
-    """A slice of a text: `text[start:end]`, which counts `tokens` on its own."""
-
-    #: The Markdown headings above its start, its own opening ones included. It is not a field.
-    headings: tuple[str, ...] = ()
-    #: With `context=True`, what to put before `text`. `tokens` then counts both.
-    context: str = ""
-
-    def _replace(self, /, **changes: Any) -> Chunk:
-        chunk = super()._replace(**changes)
-        vars(chunk).update(vars(self))
-        return chunk
-
-    __replace__ = _replace  # type: ignore[assignment, misc, unused-ignore]
 
 
 class Chunker:
@@ -55,7 +33,10 @@ class Chunker:
             # Code and tables have no sentences, and a line's end is the best of their word ends.
             self._kinds = ("sentence", "line", "word")
 
-    def chunks(self, text: str, covered: int = 0) -> Iterator[Chunk]:
+    def chunks(self, text: str) -> Iterator[Chunk]:
+        return _numbered(self._chunks(text))
+
+    def _chunks(self, text: str, covered: int = 0) -> Iterator[Chunk]:
         """Chunks of a text whose first `covered` characters are overlap from an earlier chunk."""
         start, chars = 0, self._limit // 2
         while covered < len(text):
@@ -63,7 +44,7 @@ class Chunker:
             ahead = Lookahead(self._meter, text, start, self._limit, chars)
             end, size = self._end(ahead, covered - start)
             if start + end > covered:
-                end, size = blanks.avoided(ahead, covered - start, end, size)
+                end, size = blanks.end_without_blank_chunk(ahead, covered - start, end, size)
                 chunk = ahead.piece[:end]
                 yield Chunk(chunk, start, start + end, size + self._meter.overhead)
                 covered = start + end
@@ -78,12 +59,15 @@ class Chunker:
 
     def stream_chunks(self, pieces: Iterable[str]) -> Iterator[Chunk]:
         """Chunks of a text that arrives in pieces, holding about a megabyte of it at a time."""
+        return _numbered(self._stream_chunks(pieces))
+
+    def _stream_chunks(self, pieces: Iterable[str]) -> Iterator[Chunk]:
         text, offset, covered, wanted = "", 0, 0, _BUFFER_CHARS
         for piece in pieces:
             text += piece
             if len(text) < wanted:
                 continue
-            found = list(self.chunks(text, covered))
+            found = list(self._chunks(text, covered))
             # The last chunks may have been shaped by the buffer's end, so they are made again.
             done = [c for c in found[:-2] if c.end + boundaries.CONTEXT_CHARS < len(text)]
             if done:
@@ -91,19 +75,19 @@ class Chunker:
                 start = found[len(done)].start
                 text, offset, covered = text[start:], offset + start, done[-1].end - start
             wanted = max(_BUFFER_CHARS, 2 * len(text))
-        yield from _shifted(self.chunks(text, covered), offset)
+        yield from _shifted(self._chunks(text, covered), offset)
 
     def _begin_chunk(self, start: int) -> None:
-        """Hears where the next chunk starts, and may change the limit for it."""
+        """Called before each chunk. A subclass may change the limit."""
 
     def _end(self, ahead: Lookahead, covered: int) -> tuple[int, int]:
-        """Where in the piece the chunk ends, and its count. Up to `covered` means no room."""
+        """The chunk's end in the piece, and its count. An end up to `covered` means no room."""
         piece, tokens, limit = ahead.piece, ahead.tokens, self._limit
         if tokens.size <= limit:
             return len(piece), tokens.size
         full = limit - limit // 10
         high = tokens.cut(limit)[0]
-        low = max(tokens.cut(full)[0], covered + 1, blanks.whitespace_end(piece, 0) + 1)
+        low = max(tokens.cut(full)[0], covered + 1, boundaries.whitespace_end(piece, 0) + 1)
         for kind in self._kinds:
             for gap in reversed(boundaries.gaps(piece, kind, low, high)):
                 for end in reversed(gap):
@@ -157,3 +141,15 @@ class Chunker:
 
 def _shifted(chunks: Iterable[Chunk], offset: int) -> Iterator[Chunk]:
     return (c._replace(start=c.start + offset, end=c.end + offset) for c in chunks)
+
+
+def _numbered(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    """Sets each chunk's line and page, by counting on from the chunk before it."""
+    line, page, last = 1, 1, Chunk("", 0, 0, 0)
+    for chunk in chunks:
+        passed = last.text[: chunk.start - last.start]
+        line += passed.count("\n") + ("\r" in passed and passed.count("\r") - passed.count("\r\n"))
+        page += passed.count("\f")
+        chunk.line = line
+        chunk.page = page + chunk.text.count("\f", 0, boundaries.whitespace_end(chunk.text, 0))
+        yield (last := chunk)

@@ -14,8 +14,8 @@ from .streams import Segment
 SEGMENT_CHARS = 1 << 17
 
 
-class _BehindLead:
-    """A ruler without its first character, which has `skipped` tokens."""
+class _RulerAfterLead:
+    """Measures a segment that was encoded after one extra character, of `skipped` tokens."""
 
     def __init__(self, ruler: Ruler, skipped: int) -> None:
         self._ruler = ruler
@@ -34,11 +34,11 @@ class Meter:
         self.segment_chars = min(SEGMENT_CHARS, max_run_chars)
         self.prefix_ids = engine.prefix_ids if add_special_tokens else ()
         self.suffix_ids = engine.suffix_ids if add_special_tokens else ()
-        #: Tokens that every text pays. The text layer leaves them out unless it says otherwise.
+        #: Special tokens that are added to every text. Counts in `_text` leave them out.
         self.overhead = len(self.prefix_ids) + len(self.suffix_ids)
 
     def room(self, max_tokens: int) -> int:
-        """What a budget leaves for the text itself."""
+        """The budget less the added special tokens."""
         if max_tokens < self.overhead:
             raise BudgetError(self.overhead, max_tokens, "an empty text with its special tokens")
         return max_tokens - self.overhead
@@ -62,7 +62,7 @@ class Meter:
     def measure(self, segment: Segment) -> Ruler:
         lead, text = segment
         ruler = self.engine.measure(lead + text)
-        return _BehindLead(ruler, self.engine.count(lead)) if lead else ruler
+        return _RulerAfterLead(ruler, self.engine.count(lead)) if lead else ruler
 
     def require_ids(self) -> TokenEngine:
         if not isinstance(self.engine, TokenEngine):
@@ -114,7 +114,7 @@ class Meter:
             return 0
         target, limit = end - chars, end - self.max_run_chars
         if forced := seams.forced_chars:
-            # Divisions count from a stretch's start, so from its end this is only near one.
+            # A long run is divided from its start, so a seam found from its end is approximate.
             return (
                 seams.first(text, target, end - 1)
                 or seams.last(text, target - forced, target)

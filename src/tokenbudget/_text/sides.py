@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from .._engines.tokens import Ruler
 from .._outline import boundaries, graphemes
 from .._outline.boundaries import Boundary
+from .._outline.cut_points import CutPoints
 from .meter import Meter
 
 _SAMPLE_CHARS = 400
@@ -17,7 +18,10 @@ _SAMPLE_CHARS = 400
 class Side(ABC):
     """Measures in `depth`: characters in from this side's end of the text."""
 
-    def __init__(self, meter: Meter, text: str, max_tokens: int) -> None:
+    def __init__(
+        self, meter: Meter, text: str, max_tokens: int, cut_points: CutPoints = graphemes.around
+    ) -> None:
+        self._cut_points = cut_points
         self.meter = meter
         self.text = text
         self._seams = [0]  # The depth of each seam passed,
@@ -32,8 +36,8 @@ class Side(ABC):
             wanted = max_tokens - total
             if not wanted and self.meter.surely_over(len(self.text) - depth, 0):
                 return True
-            # Aim short, and trust a small sample only so far. Little is then read past the cut,
-            # and the segment that holds it is small, so cheap to count again.
+            # Underestimate, and limit how far a small sample is extrapolated. Then little is read
+            # past the cut, and the segment that holds it is cheap to count again.
             rest = wanted * depth // total if total else wanted * 4 + depth
             chars = min(rest * 3 // 4, 2 * depth + _SAMPLE_CHARS) + 48
             depth, tokens = self._next_segment(depth, chars)
@@ -71,8 +75,8 @@ class Side(ABC):
     def _depth_in(self, segment: Ruler, tokens: int, chars: int) -> int: ...
 
     @abstractmethod
-    def whole_graphemes(self, depth: int) -> int:
-        """The deepest grapheme boundary up to `depth`."""
+    def snap(self, depth: int) -> int:
+        """The deepest cut point up to `depth`."""
 
     @abstractmethod
     def boundaries(self, boundary: Boundary, least: int, most: int) -> Iterator[int]:
@@ -87,8 +91,8 @@ class Head(Side):
     def _depth_in(self, segment: Ruler, tokens: int, chars: int) -> int:
         return segment.cut(tokens)[0]
 
-    def whole_graphemes(self, depth: int) -> int:
-        return graphemes.around(self.text, depth)[0]
+    def snap(self, depth: int) -> int:
+        return self._cut_points(self.text, depth)[0]
 
     def boundaries(self, boundary: Boundary, least: int, most: int) -> Iterator[int]:
         for start, end in reversed(boundaries.gaps(self.text, boundary, least, most)):
@@ -106,8 +110,8 @@ class Tail(Side):
     def _depth_in(self, segment: Ruler, tokens: int, chars: int) -> int:
         return chars - segment.cut(segment.size - tokens)[1]
 
-    def whole_graphemes(self, depth: int) -> int:
-        return len(self.text) - graphemes.around(self.text, len(self.text) - depth)[1]
+    def snap(self, depth: int) -> int:
+        return len(self.text) - self._cut_points(self.text, len(self.text) - depth)[1]
 
     def boundaries(self, boundary: Boundary, least: int, most: int) -> Iterator[int]:
         size = len(self.text)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from .._outline import boundaries
+from .._outline import boundaries, graphemes
 from .._outline.boundaries import Boundary
+from .._outline.cut_points import CutPoints
 from . import counting
 from .meter import Meter
 from .sides import Head, Side, Tail
@@ -16,6 +17,8 @@ Keep = Literal["head", "tail", "both"]
 KEEPS: tuple[Keep, ...] = ("head", "tail", "both")
 
 _SINGLE_STEPS = 64
+# Reading a text this short whole is quicker than reading it in segments ("tiny fields" benchmark).
+_SHORT_CHARS = 200
 
 
 class Ends(NamedTuple):
@@ -40,13 +43,22 @@ def truncate(
 
 
 def ends(
-    meter: Meter, text: str, max_tokens: int, keep: Keep, marker: str, boundary: Boundary
+    meter: Meter,
+    text: str,
+    max_tokens: int,
+    keep: Keep,
+    marker: str,
+    boundary: Boundary,
+    cut_points: CutPoints = graphemes.around,
 ) -> Ends:
     """A text that fits is all `head`."""
-    # Where a long stretch is divided from its start, only counts from the start are exact.
+    is_one_slice = keep != "both" and not marker and boundary == "token"
+    if is_one_slice and len(text) <= min(_SHORT_CHARS, meter.segment_chars):
+        return _slice_of_short_text(meter, text, max_tokens, keep, cut_points)
+    # A long run with no seam is segmented from its start, so counts from its end aren't exact.
     is_forward_only = meter.engine.seams.forced_chars is not None
     from_tail = keep == "tail" and not is_forward_only
-    first = (Tail if from_tail else Head)(meter, text, max_tokens)
+    first = (Tail if from_tail else Head)(meter, text, max_tokens, cut_points)
     if not first.overflows:
         return Ends(text, "", "", first.seam_within(len(text) + 1)[1])
     marker_tokens = counting.count(meter, marker, max_tokens) if marker else 0
@@ -58,7 +70,7 @@ def ends(
         head: Side = Head(meter, text, -1)
         tail = first
     else:
-        head, tail = first, Tail(meter, text, tail_share or -1)
+        head, tail = first, Tail(meter, text, tail_share or -1, cut_points)
 
     def size(head_chars: int, tail_chars: int) -> int:
         """The result's exact count. Only the part between the innermost seams is read again."""
@@ -81,18 +93,43 @@ def ends(
     return Ends(text[:head_chars], marker, text[len(text) - tail_chars :], tokens)
 
 
+def _slice_of_short_text(
+    meter: Meter, text: str, max_tokens: int, keep: Keep, cut_points: CutPoints
+) -> Ends:
+    ruler, count, end = meter.engine.measure(text), meter.engine.count, len(text)
+    if ruler.size <= max_tokens:
+        return Ends(text, "", "", ruler.size)
+    if max_tokens <= 0:
+        return Ends("", "", "", 0)
+    if keep == "head":
+        chars, tokens = retreat(
+            ruler.cut(max_tokens)[0],
+            max_tokens,
+            lambda chars: cut_points(text, chars)[0],
+            lambda chars: count(text[:chars]),
+        )
+        return Ends(text[:chars], "", "", tokens)
+    chars, tokens = retreat(
+        end - ruler.cut(ruler.size - max_tokens)[1],
+        max_tokens,
+        lambda chars: end - cut_points(text, end - chars)[1],
+        lambda chars: count(text[end - chars :]),
+    )
+    return Ends("", "", text[end - chars :], tokens)
+
+
 def _cut(
     side: Side, share: int, limit: int, boundary: Boundary, size: Callable[[int], int]
 ) -> tuple[int, int]:
-    """The depth that keeps `share` tokens with `size` within `limit`, and that size."""
+    """How many characters keep `share` tokens while the result fits `limit`, and its count."""
     deepest = side.depth_of(share)
     for kind in boundaries.from_coarsest(boundary):
         for depth in side.boundaries(kind, side.depth_of(share // 2 - 2), deepest):
-            if side.whole_graphemes(depth) == depth and (tokens := size(depth)) <= limit:
+            if side.snap(depth) == depth and (tokens := size(depth)) <= limit:
                 if depth and 2 * (limit - tokens) <= share:
                     return depth, tokens
                 break
-    return retreat(deepest, limit, side.whole_graphemes, size)
+    return retreat(deepest, limit, side.snap, size)
 
 
 def retreat(

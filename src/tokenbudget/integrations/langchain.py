@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
+from .._chat.sizes import RequestFit
 from .._errors import missing_package
-from ._fitter import Fitter, Request, given, output_format
+from .._requests import loop
+from .._requests.answers import aobserved, observed
+from .._requests.guard import Guard
+from .._tokenizer import TextTokenizer
+from ._shared import Budget, Request, given, output_format
 
 try:
     from langchain.agents.middleware import AgentMiddleware, ModelRequest
@@ -19,38 +24,69 @@ __all__ = ["BudgetMiddleware"]
 class BudgetMiddleware(AgentMiddleware[Any, Any]):
     """For `create_agent(middleware=[...])`. The stored history is never changed.
 
-    `options` are `fit_request`'s, and `on_fit`, which is called with each `RequestFit`. The
+    The options are `fit_request`'s, and `on_fit`, which is called with each `RequestFit`. The
     tokenizer and the budget default to those of the agent's model. Or pass only `guard`, which
     also learns from usage, recovers from overflows and summarises.
     """
 
-    def __init__(self, max_input_tokens: int | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        max_input_tokens: int | None = None,
+        *,
+        guard: Guard | None = None,
+        on_fit: Callable[[RequestFit], object] | None = None,
+        tokenizer: str | TextTokenizer | None = None,
+        context_window: int | None = None,
+        pin: Iterable[int] | Callable[[Any], object] = (),
+        keep_results: int | None = 3,
+        max_result_tokens: int | None = None,
+        step_tokens: int | None = None,
+        drop_thinking: bool = False,
+        observations: Callable[[Any], object] | bool | None = None,
+        shorten_calls: bool = False,
+        marks: bool = True,
+        recall_tokens: int | None = None,
+    ) -> None:
         super().__init__()
-        self._fitter = Fitter(max_input_tokens, options)
+        self._budget = Budget(locals())
+        #: The settings and the window of the latest model, which a tool's call isn't told of.
+        self._model: tuple[Request, int | None] = {}, None
+
+    def _read(self, request: ModelRequest[Any]) -> tuple[Request, int | None]:
+        described, window = _described(request), _window_of(request)
+        self._model = (
+            {key: described.get(key) for key in ("model", "max_tokens", "options")},
+            window,
+        )
+        return described, window
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]
     ) -> Any:
-        described, window, guard = _described(request), _window_of(request), self._fitter.guard
+        (described, window), guard = self._read(request), self._budget.guard
 
         def send(fitted: Request) -> Any:
             return handler(_changed(request, described, fitted))
 
         if guard:
-            return guard._run(guard._exchange(described, "", window), send)
-        return send(self._fitter.fitted(described, window))
+            exchange = guard._planned(described, "", window)
+            return loop.send_fitted(exchange, lambda fitted: observed(exchange, send(fitted)))
+        return send(self._budget.fitted(described, window))
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]]
     ) -> Any:
-        described, window, guard = _described(request), _window_of(request), self._fitter.guard
+        (described, window), guard = self._read(request), self._budget.guard
 
         def send(fitted: Request) -> Awaitable[Any]:
             return handler(_changed(request, described, fitted))
 
         if guard:
-            return await guard._arun(await guard._aexchange(described, "", window), send)
-        return await send(await self._fitter.afitted(described, window))
+            exchange = await loop.in_thread(guard._planned, described, "", window)
+            return await loop.asend_fitted(
+                exchange, lambda fitted: aobserved(exchange, send(fitted))
+            )
+        return await send(await self._budget.afitted(described, window))
 
 
 def _window_of(request: ModelRequest[Any]) -> int | None:
@@ -59,7 +95,9 @@ def _window_of(request: ModelRequest[Any]) -> int | None:
 
 def _changed(request: ModelRequest[Any], described: Request, fitted: Request) -> ModelRequest[Any]:
     settings = request.model_settings
-    if fitted.get("max_tokens") != described.get("max_tokens"):
+    if fitted.get("options") != described.get("options"):  # Ollama's.
+        settings = settings | {"options": given(fitted["options"])}
+    elif fitted.get("max_tokens") != described.get("max_tokens"):
         key = "max_output_tokens" if hasattr(request.model, "max_output_tokens") else "max_tokens"
         settings = settings | {key: fitted["max_tokens"]}
     return request.override(messages=fitted["messages"], model_settings=settings)
@@ -78,7 +116,7 @@ def _described(request: ModelRequest[Any]) -> Request:
     described = {
         "model": setting(str, "model_name", "model", "model_id"),
         "max_tokens": setting(int, "max_tokens", "max_output_tokens"),
-        "options": {name: setting(int, name) for name in ("num_ctx", "num_predict")},
+        "options": given({name: setting(int, name) for name in ("num_ctx", "num_predict")}) or None,
         "system": request.system_message and str(request.system_message.text),
         "tools": [*request.tools, *map(_as_tool, getattr(output, "schema_specs", ()))],
         "tool_choice": request.tool_choice,

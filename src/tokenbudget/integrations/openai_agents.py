@@ -5,11 +5,16 @@ from __future__ import annotations
 import asyncio
 import inspect
 import traceback
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from types import FrameType
 from typing import Any
 
+from .._chat.sizes import RequestFit
 from .._errors import missing_package
-from ._fitter import Fitter, Request, given
+from .._requests.guard import Guard
+from .._tokenizer import TextTokenizer
+from ._shared import Budget, Request, given
 
 try:
     from agents import (
@@ -34,29 +39,48 @@ __all__ = ["BudgetFilter"]
 class BudgetFilter:
     """For `RunConfig(call_model_input_filter=...)`. The stored history is never changed.
 
-    `options` are `fit_request`'s, and `on_fit`, which is called with each `RequestFit`. The
+    The options are `fit_request`'s, and `on_fit`, which is called with each `RequestFit`. The
     tokenizer and the budget default to those of the run's model and settings.
 
     Or pass only `guard`, which also summarises. A filter never sees an answer, so to learn and to
     recover, give the agent's model a client that the guard has wrapped.
     """
 
-    def __init__(self, max_input_tokens: int | None = None, **options: Any) -> None:
-        self._fitter = Fitter(max_input_tokens, options)
+    def __init__(
+        self,
+        max_input_tokens: int | None = None,
+        *,
+        guard: Guard | None = None,
+        on_fit: Callable[[RequestFit], object] | None = None,
+        tokenizer: str | TextTokenizer | None = None,
+        context_window: int | None = None,
+        pin: Iterable[int] | Callable[[Any], object] = (),
+        keep_results: int | None = 3,
+        max_result_tokens: int | None = None,
+        step_tokens: int | None = None,
+        drop_thinking: bool = False,
+        observations: Callable[[Any], object] | bool | None = None,
+        shorten_calls: bool = False,
+        marks: bool = True,
+        recall_tokens: int | None = None,
+    ) -> None:
+        self._budget = Budget(locals())
 
     def __call__(self, data: CallModelData[Any]) -> ModelInputData | Awaitable[ModelInputData]:
-        config = _run_config()
+        config, offered = _run_of(data)
         try:
             asyncio.get_running_loop()
         except RuntimeError:
-            fitted = self._fitter.fitted(self._described(data, config, data.agent.tools))
+            fitted = self._budget.fitted(self._described(data, config, data.agent.tools))
             return ModelInputData(fitted["input"], data.model_data.instructions)
-        return self._in_a_run(data, config)
+        return self._in_a_run(data, config, offered)
 
-    async def _in_a_run(self, data: CallModelData[Any], config: RunConfig | None) -> ModelInputData:
+    async def _in_a_run(
+        self, data: CallModelData[Any], config: RunConfig | None, offered: list[Any]
+    ) -> ModelInputData:
         """Only here can the agent say which tools are enabled, and what its servers offer."""
         tools = await data.agent.get_all_tools(RunContextWrapper(data.context))
-        fitted = await self._fitter.afitted(self._described(data, config, tools))
+        fitted = await self._budget.afitted(self._described(data, config, tools))
         return ModelInputData(fitted["input"], data.model_data.instructions)
 
     def _described(
@@ -65,7 +89,12 @@ class BudgetFilter:
         agent, items = data.agent, data.model_data.input
         settings = agent.model_settings.resolve(config.model_settings if config else None)
         model = _model_name(config) or _model_name(agent)
-        if model is None and agent.model is None and not self._fitter.has_tokenizer:
+        if model is None and agent.model is None and self._budget.fitter.tokenizer is None:
+            if config is None:
+                raise ValueError(
+                    "BudgetFilter was called outside a run, so it can't tell which model is meant. "
+                    "Give it a tokenizer, or give the agent a model."
+                )
             model = get_default_model()
         is_own = (FunctionTool, CustomTool)
         handoffs = (each for each in agent.handoffs if getattr(each, "is_enabled", True))
@@ -85,13 +114,40 @@ class BudgetFilter:
         return given(described)
 
 
-def _run_config() -> RunConfig | None:
-    """The SDK hands a filter no `RunConfig`, so it is read from the SDK's function that calls."""
-    for frame, _ in traceback.walk_stack(inspect.currentframe()):
-        if frame.f_globals.get("__name__", "").startswith("agents."):
-            config = frame.f_locals.get("run_config")
-            return config if isinstance(config, RunConfig) else None
-    return None
+def _run_of(data: CallModelData[Any]) -> tuple[RunConfig | None, list[Any]]:
+    """The run's settings, and the list of tools that this turn offers.
+
+    The SDK hands a filter neither, so they are read from the SDK's functions that wait for it.
+    """
+    frames = [
+        each
+        for each in _waiting_frames()
+        if each.f_globals.get("__name__", "").startswith("agents.")
+    ]
+    for at, frame in enumerate(frames):
+        payload = frame.f_locals.get("filter_payload")
+        if payload is not None and payload.agent is data.agent and payload.context is data.context:
+            near = (each.f_locals for each in frames[max(at - 1, 0) : at + 2])
+            callers = (
+                each
+                for each in near
+                if each.get("context_wrapper") is frame.f_locals["context_wrapper"]
+            )
+            return frame.f_locals["run_config"], next(
+                (each["all_tools"] for each in callers if "all_tools" in each), []
+            )
+    return None, []
+
+
+def _waiting_frames() -> Iterator[FrameType]:
+    """Our own callers, and then those of other tasks, since a filter may be run in a new one."""
+    yield from (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    with suppress(RuntimeError):  # There is no event loop in this thread.
+        for task in asyncio.all_tasks():
+            awaited: Any = task.get_coro()
+            while frame := getattr(awaited, "cr_frame", None):
+                yield frame
+                awaited = awaited.cr_await
 
 
 def _model_name(holder: Agent[Any] | RunConfig | None) -> str | None:

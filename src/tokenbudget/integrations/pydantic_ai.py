@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
+from .._chat.sizes import RequestFit
 from .._errors import missing_package
 from .._models import models
+from .._requests import loop
 from .._requests.exchange import Exchange
-from .._requests.overflows import parse_overflow
-from ._fitter import Fitter, Request, given, output_format
+from .._requests.guard import Guard
+from .._requests.provider_errors import read_error
+from .._tokenizer import TextTokenizer
+from ._shared import Budget, Request, given, output_format
 
 try:
     from pydantic_ai import RunContext
@@ -27,14 +32,31 @@ __all__ = ["BudgetCapability"]
 class BudgetCapability(AbstractCapability[Any]):
     """For `Agent(capabilities=[...])`. The stored history is never changed.
 
-    `options` are `fit_request`'s, and `on_fit`, which is called with each `RequestFit`. The
+    The options are `fit_request`'s, and `on_fit`, which is called with each `RequestFit`. The
     tokenizer and the budget default to those of the agent's model. Or pass only `guard`, which
     also learns from usage, recovers from overflows and summarises.
     """
 
-    def __init__(self, max_input_tokens: int | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        max_input_tokens: int | None = None,
+        *,
+        guard: Guard | None = None,
+        on_fit: Callable[[RequestFit], object] | None = None,
+        tokenizer: str | TextTokenizer | None = None,
+        context_window: int | None = None,
+        pin: Iterable[int] | Callable[[Any], object] = (),
+        keep_results: int | None = 3,
+        max_result_tokens: int | None = None,
+        step_tokens: int | None = None,
+        drop_thinking: bool = False,
+        observations: Callable[[Any], object] | bool | None = None,
+        shorten_calls: bool = False,
+        marks: bool = True,
+        recall_tokens: int | None = None,
+    ) -> None:
         super().__init__()
-        self._fitter = Fitter(max_input_tokens, options)
+        self._budget = Budget(locals())
         #: Each run's request that is under way through the guard, with the model that it is for.
         self._exchanges: dict[object, tuple[object, Exchange]] = {}
 
@@ -52,16 +74,16 @@ class BudgetCapability(AbstractCapability[Any]):
         """Of the hooks, only this one runs again when another model is tried."""
         model = _tightest(request_context.model)
         described = _described(request_context, model)
-        if guard := self._fitter.guard:
+        if guard := self._budget.guard:
             tried, exchange = self._exchanges.get(ctx.run_id, (None, None))
             if exchange is None or tried is not model:
-                exchange = await guard._aexchange(
-                    described, model.base_url or "", model.context_window
+                exchange = await loop.in_thread(
+                    guard._planned, described, model.base_url or "", model.context_window
                 )
                 self._exchanges[ctx.run_id] = model, exchange
-            fitted = await guard._anext_request(exchange)
+            fitted = await loop.anext_request(exchange)
         else:
-            fitted = await self._fitter.afitted(described, model.context_window)
+            fitted = await self._budget.afitted(described, model.context_window)
         settings: Any = request_context.model_settings
         if fitted.get("max_tokens") != described.get("max_tokens"):
             settings = {**(settings or {}), "max_tokens": fitted["max_tokens"]}
@@ -71,14 +93,16 @@ class BudgetCapability(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: Any
     ) -> Any:
         if under_way := self._exchanges.get(ctx.run_id):
-            under_way[1].answered(response.usage.input_tokens)
+            under_way[1].succeeded(response.usage.input_tokens)
         return response
 
     async def on_model_request_error(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, error: Exception
     ) -> Any:
         under_way = self._exchanges.get(ctx.run_id)
-        if under_way and under_way[1].refused(parse_overflow(error)):
+        if under_way is not None and await loop.in_thread(
+            under_way[1].should_retry, read_error(error)
+        ):
             raise RetryModelRequest from error
         raise error
 

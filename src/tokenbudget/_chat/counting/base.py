@@ -14,7 +14,8 @@ from ..._support.lazy import cached_property
 from ..._text import counting
 from .. import media as reading
 from ..access import to_json
-from ..envelope import HOSTED_TOOLS, Envelope
+from ..caveats import Caveat, Hidden
+from ..envelope import Envelope
 from ..message import TEXT_ONLY, Call, Media, Message, Thought
 from .sizer import Sizer
 
@@ -40,7 +41,7 @@ class Frame(NamedTuple):
 class Costs(ABC):
     """The rules of one model, for one request."""
 
-    #: Whether a request costs about what its messages do one by one.
+    #: Whether a request's total is about the sum of its messages' own counts.
     adds_up = True
     page_tokens = 1575
     charges_pdf_text = True
@@ -58,7 +59,7 @@ class Costs(ABC):
         self.name = model.name if model else ""
         self.envelope = envelope
         self.tools = [tool for tool in envelope.tools if not tool.is_deferred]
-        #: Each message's tokens once a user has spoken after it, and until then.
+        #: Each message's tokens in an earlier turn, and in the current one, where thinking counts.
         self._sizes: dict[Message, tuple[int, int]] = {}
 
     @abstractmethod
@@ -72,11 +73,11 @@ class Costs(ABC):
     def _image(self, message: Message, image: Media) -> int: ...
 
     @abstractmethod
-    def _doubts(self, messages: Sequence[Message]) -> list[str]:
+    def _caveats(self, messages: Sequence[Message]) -> list[str]:
         """Why these rules give only an estimate for this request."""
 
     def _context(self, messages: Sequence[Message]) -> int:
-        """What depends on the messages' order."""
+        """Extra tokens that depend on the order of the messages, such as for a change of role."""
         return 0
 
     def _thought(self, thought: Thought) -> int:
@@ -87,14 +88,14 @@ class Costs(ABC):
     @cached_property
     def frame(self) -> Frame:
         system, tools, other = self._frame()
-        hosted = sum(tool.caveat == HOSTED_TOOLS for tool in self.tools)
+        hosted = sum(tool.caveat == Hidden.HOSTED_TOOLS for tool in self.tools)
         return Frame(system, tools + hosted * self.hosted_tool_tokens, other)
 
-    def weigh(self, message: Message, *, is_current: bool = True) -> int:
-        """`is_current` says that no user has spoken since."""
-        return (self._sizes.get(message) or self._weigh(message))[is_current]
+    def tokens(self, message: Message, *, is_current: bool = True) -> int:
+        """`is_current` says that the message comes after the user's latest words."""
+        return (self._sizes.get(message) or self._count_message(message))[is_current]
 
-    def _weigh(self, message: Message) -> tuple[int, int]:
+    def _count_message(self, message: Message) -> tuple[int, int]:
         later = self._body(message)
         if message.media or message.fixed:
             later += self.attached(message)
@@ -115,19 +116,22 @@ class Costs(ABC):
         return sum(self.count(to_json(each, spaced=True)) + _LOADED_TOOL_TOKENS for each in shown)
 
     def sizes(self, messages: Sequence[Message]) -> tuple[Frame, list[int]]:
-        """The frame, with the context among its `other`, and each message's tokens."""
+        """The tokens outside the list, `_context` included, and each message's own tokens."""
         latest = len(messages) - 1
         while latest > 0 and not (messages[latest].role == "user" and messages[latest].speaks):
             latest -= 1
-        sizes = [self.weigh(m, is_current=at >= latest) for at, m in enumerate(messages)]
+        sizes = [self.tokens(m, is_current=at >= latest) for at, m in enumerate(messages)]
         return self.frame._replace(other=self.frame.other + self._context(messages)), sizes
 
     def total(self, messages: Sequence[Message]) -> int:
         frame, sizes = self.sizes(messages)
         return sum(frame) + sum(sizes)
 
-    def caveats(self, messages: Sequence[Message]) -> list[str]:
-        found = [*self.envelope.caveats, *(t.caveat for t in self.envelope.tools if t.caveat)]
+    def caveats(self, messages: Sequence[Message]) -> list[Caveat]:
+        found: list[Caveat] = [
+            *self.envelope.caveats,
+            *(t.caveat for t in self.envelope.tools if t.caveat),
+        ]
         if len(self.tools) < len(self.envelope.tools):
             found.append("deferred tools are left out, though the provider may load them")
         for message in (*self.envelope.system, *messages):
@@ -136,10 +140,9 @@ class Costs(ABC):
                 found.append("reasoning is estimated")
             for media in message.media:
                 is_inline = bool(media.size or reading.content(media, 8))
-                found.append(
-                    f"{media.kind} content is {'estimated' if is_inline else 'not in the request'}"
-                )
-        return list(dict.fromkeys([*found, *self._doubts(messages)]))
+                estimated = f"{media.kind} content is estimated"
+                found.append(estimated if is_inline else Hidden[media.kind.upper()])
+        return list(dict.fromkeys([*found, *self._caveats(messages)]))
 
     def texts(self, message: Message) -> int:
         count, total = self.count, 0
@@ -165,7 +168,7 @@ class Costs(ABC):
                 total += self._image(message, media)
             else:
                 key = (media.kind, media.detail, self.page_tokens, self.audio_tokens_per_second)
-                total += self.sizer.remembered(key, media.data, partial(self._file, media))
+                total += self.sizer.cached(key, media.data, partial(self._file, media))
         return total
 
     def _file(self, media: Media) -> int:

@@ -1,10 +1,11 @@
 """The numbers that differ from one chat model to another."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
+from ..._public import public
 
+
+@public()
 @dataclass(frozen=True, kw_only=True)
 class ChatModel:
     """What a model charges beyond the text of a request.
@@ -25,7 +26,7 @@ class ChatModel:
 
 
 #: The longest key that a model's name starts with applies. An entry that you add or change has
-#: that model counted by these numbers alone. Those that ship yield to the maker's fuller rules.
+#: that model counted by these numbers alone. For the built-in entries, fuller rules apply.
 CHAT_MODELS: dict[str, ChatModel] = {
     "gpt-3.5-turbo": ChatModel(nested_descriptions=False),
     "gpt-4": ChatModel(image_base=85, image_tile=170),

@@ -10,8 +10,8 @@ from ..._engines.claude import FRAMES
 from ..._models.models import Model
 from .. import media as reading
 from ..access import get, to_json
-from ..envelope import Envelope, Tool
-from ..message import Media, Message, Thought
+from ..envelope import Envelope
+from ..message import Media, Message, Thought, Tool
 from .base import SEALED_TOKENS_PER_CHAR, Costs, Frame, scaled
 from .sizer import Sizer
 
@@ -50,7 +50,7 @@ _PARALLEL_TOKENS = 32
 _RESULT_TOKENS = 18
 _THOUGHT_TOKENS = 10
 _DOCUMENT_TOKENS = 40
-# A signature has this much wrapping around the thinking that it seals.
+# A signature is the encrypted thinking plus this much overhead.
 _SEAL_CHARS = 300
 _PATCH_PIXELS = 28
 
@@ -118,7 +118,7 @@ class ClaudeCosts(Costs):
         return _THOUGHT_TOKENS + max(self.count(thought.text), sealed)
 
     def _context(self, messages: Sequence[Message]) -> int:
-        """Each message was charged for a change of role, which some don't make."""
+        """Refunds the tokens for a change of role where two messages have the same role."""
         if not messages:
             return 0
         total, previous, is_opening = 0, None, True
@@ -143,7 +143,7 @@ class ClaudeCosts(Costs):
         sides = scaled(size, min(1, most_pixels / max(size)))
         return min(math.prod(math.ceil(side / _PATCH_PIXELS) for side in sides), most_tokens) + 4
 
-    def _doubts(self, messages: Sequence[Message]) -> list[str]:
+    def _caveats(self, messages: Sequence[Message]) -> list[str]:
         return ["Claude's overheads are fitted to recordings"]
 
 

@@ -1,4 +1,4 @@
-"""Gemini's rules, fitted to recordings of the Developer API. Vertex writes tools more briefly."""
+"""Gemini's rules, fitted to recordings. Vertex counts as google-genai's local tokenizer does."""
 
 from __future__ import annotations
 
@@ -11,23 +11,24 @@ from ..._models.models import Model
 from ..._shorten.json.references import resolve
 from .. import media as reading
 from ..access import plain, to_json
-from ..envelope import Envelope, Tool
-from ..message import Media, Message, Text, Thought
+from ..envelope import Envelope
+from ..message import Media, Message, Text, Thought, Tool
 from . import python_stubs
 from .base import SEALED_TOKENS_PER_CHAR, Costs, Frame, arguments_of
 from .sizer import Sizer
 
-# Gemini quotes with a token of its own. Like that one, this character joins no other.
+# Gemini quotes strings with a special token. This character stands in for it, since it never merges
+# with another.
 _QUOTE = "\x07"
 _FRAME_TOKENS = 2
 _TILE_TOKENS = 258
 _TILE_PIXELS = 768
 _SMALL_IMAGE_PIXELS = 384
-# A signature has this much wrapping around the thinking that it seals.
+# A signature is the encrypted thinking plus this much overhead.
 _SEAL_CHARS = 40
 # Before Gemini 3, a signature is mostly free, and otherwise about this.
 _OLD_SIGNATURE_TOKENS = 4
-# A schema that holds itself is written out many times over.
+# A recursive schema is expanded many times, so this bounds it.
 _MAX_RECURSION = 5
 _NEW_IMAGE_TOKENS = {"low": 280, "medium": 560, "high": 1120, "ultra_high": 2240}
 _OLD_IMAGE_TOKENS = {"low": 66, "medium": 258}
@@ -43,8 +44,9 @@ class GeminiCosts(Costs):
     def __init__(self, sizer: Sizer, model: Model, envelope: Envelope) -> None:
         super().__init__(sizer, model, envelope)
         self._is_new = self.version >= (3, 0)
-        #: Before 2.5, only names and texts are charged, and nothing around them.
-        self._is_brief = self.version < (2, 5)
+        self._is_on_vertex = model.is_on_vertex
+        #: On Vertex, and before 2.5, only names and texts are charged, and nothing around them.
+        self._is_brief = self.version < (2, 5) or model.is_on_vertex
         self._turn_tokens = 0 if self._is_brief else 1
         self.keeps_thoughts = self.version > (3, 0)
         self.page_tokens = 560 if self._is_new else _TILE_TOKENS
@@ -54,13 +56,17 @@ class GeminiCosts(Costs):
         """From 2.5 on, only the decoder sees a response schema, so it is free."""
         envelope, other = self.envelope, 0
         if envelope.output and self._is_brief:
-            other = sum(map(self.count, _schema_words(_Schema(envelope.output.schema).shown())))
-        return Frame(sum(map(self.weigh, envelope.system)), sum(map(self._tool, self.tools)), other)
+            other = sum(
+                map(self.count, _schema_words(_GeminiSchema(envelope.output.schema).shown()))
+            )
+        return Frame(
+            sum(map(self.tokens, envelope.system)), sum(map(self._tool, self.tools)), other
+        )
 
     def _tool(self, tool: Tool) -> int:
         if tool.caveat:
             return self.count(to_json(tool.raw))
-        schema = _Schema(tool.schema).shown()
+        schema = _GeminiSchema(tool.schema).shown()
         if self._is_brief:
             return sum(map(self.count, [tool.name, tool.description, *_schema_words(schema)]))
         if not self._is_new:
@@ -104,10 +110,12 @@ class GeminiCosts(Costs):
             value, count = json.loads(part.text), self.sizer.unbounded.count
             return sum(map(count, _words(value))) if self._is_brief else count(_written(value))
 
-        return self.sizer.remembered(("response", self._is_brief), part.text, work_out)
+        return self.sizer.cached(("response", self._is_brief), part.text, work_out)
 
     def _thought(self, thought: Thought) -> int:
-        """From Gemini 3 on, the thinking that a signature seals is shown to the model again."""
+        """From Gemini 3 on, the thinking that is encrypted in a signature counts as input."""
+        if self._is_on_vertex:
+            return 0
         sealed = math.ceil(max(thought.sealed_chars - _SEAL_CHARS, 0) * SEALED_TOKENS_PER_CHAR)
         return sealed if self._is_new else min(sealed, _OLD_SIGNATURE_TOKENS)
 
@@ -122,18 +130,19 @@ class GeminiCosts(Costs):
         size = reading.image_size(image) or (1024, 768)
         if max(size) <= _SMALL_IMAGE_PIXELS:
             return _TILE_TOKENS
-        if not self._is_brief:
+        if self.version >= (2, 5):
             return _TILE_TOKENS * math.prod(math.ceil(side / _TILE_PIXELS) for side in size)
         # 2.0 is shown crops, and then the whole.
         crop = min(max(min(size) / 1.5, 256), _TILE_PIXELS)
         return _TILE_TOKENS * (math.prod(math.ceil(side / crop) for side in size) + 1)
 
-    def _doubts(self, messages: Sequence[Message]) -> list[str]:
-        return ["Gemini's overheads differ by host, and these are the Developer API's"]
+    def _caveats(self, messages: Sequence[Message]) -> list[str]:
+        host = "Vertex's" if self._is_on_vertex else "the Developer API's"
+        return [f"Gemini's overheads differ by host, and these are {host}"]
 
 
 def _written(value: Any, depth: int = 0) -> str:
-    """As the model is shown data: keys sorted and bare, and no spaces."""
+    """Data as the model sees it: keys sorted and bare, and no spaces."""
     if isinstance(value, str):
         return _QUOTE + value + _QUOTE
     if isinstance(value, Mapping) and depth < 4 * _MAX_DEPTH:
@@ -171,7 +180,7 @@ def _schema_words(schema: Any) -> list[str]:
     return [*words, *map(str, properties), *_schema_words(inner)]
 
 
-class _Schema:
+class _GeminiSchema:
     """A schema as it is shown: references expanded, types in capitals, and nothing empty."""
 
     def __init__(self, root: Any) -> None:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from ..._models.models import Model
 from .. import media as reading
 from ..access import get, to_json
-from ..envelope import Envelope, Tool
+from ..envelope import Envelope
 from ..formats import template_turns
-from ..message import Call, Media, Message
+from ..message import Call, Media, Message, Tool
 from . import typescript
 from .base import Costs, Frame, arguments_of
 from .sizer import Sizer
@@ -102,7 +102,7 @@ class OpenModelCosts(Costs):
         # DeepSeek's API shows the model no tools that it may not call.
         has_tools = self.tools and (self._maker, envelope.tool_choice) != ("deepseek", "none")
         tools = overheads.tools + self._definitions(self.tools) if has_tools else 0
-        return Frame(sum(map(self.weigh, envelope.system)), tools, other)
+        return Frame(sum(map(self.tokens, envelope.system)), tools, other)
 
     def _definitions(self, tools: Sequence[Tool]) -> int:
         if self._maker == "harmony":
@@ -144,5 +144,5 @@ class OpenModelCosts(Costs):
         patches = math.prod(math.ceil(side / _PATCH_PIXELS) for side in size) if size else math.inf
         return int(min(patches, _MOST_IMAGE_TOKENS)) + 2
 
-    def _doubts(self, messages: Sequence[Message]) -> list[str]:
+    def _caveats(self, messages: Sequence[Message]) -> list[str]:
         return ["the host's chat template may differ from the published one"]

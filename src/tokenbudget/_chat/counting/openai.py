@@ -13,9 +13,9 @@ from ..._models.models import Model
 from ..._shorten.json import json_values
 from .. import media as reading
 from ..access import to_json
-from ..envelope import Envelope, Tool
+from ..envelope import Envelope
 from ..formats import completions, responses
-from ..message import Call, Media, Message, Thought, malformed
+from ..message import Call, Media, Message, Thought, Tool, malformed
 from . import typescript
 from .base import Costs, Frame, scaled
 from .chat_models import ChatModel, shipped
@@ -29,7 +29,7 @@ _CALL_TOKENS = 4
 _PARALLEL_TOKENS = (4, 11)
 _RESULT_TOKENS = 2
 _DEEP_REASONING_TOKENS = 1530
-# An encrypted item has this much wrapping around the reasoning.
+# An encrypted item is the reasoning plus this much overhead.
 _SEAL_CHARS = 900
 # Reasoning opens with plain prose, and gpt-5-nano's has the longest words. Drafts, sums and code
 # come later, and take more tokens for each character of ciphertext.
@@ -92,7 +92,7 @@ class OpenAICosts(Costs):
             other += _DEEP_REASONING_TOKENS
         if self.name.startswith(("o1-mini", "o1-preview")):
             other += 7
-        return Frame(sum(map(self.weigh, envelope.system)), self._tools(), other)
+        return Frame(sum(map(self.tokens, envelope.system)), self._tools(), other)
 
     def _tools(self) -> int:
         if not self.tools:
@@ -138,7 +138,7 @@ class OpenAICosts(Costs):
         total = self._parallel_tokens if len(message.calls) > 1 else 0
         each = _CALL_TOKENS + self._header
         if self._is_new:
-            # A framework's message could be sent to either API, so the dearer one applies.
+            # A framework's message could be sent to either API, so the higher count applies.
             each += 3 if message.api == completions.API else 7
         for call in message.calls:
             # The name heads both the call and its result.
@@ -154,7 +154,7 @@ class OpenAICosts(Costs):
                 raise malformed(
                     message.index, f"a call's arguments have no JSON ({error})"
                 ) from None
-        return self.sizer.remembered(
+        return self.sizer.cached(
             "arguments", text, lambda: self.sizer.unbounded.count(_unindented(text))
         )
 
@@ -208,7 +208,7 @@ class OpenAICosts(Costs):
             return 30_000 if self.version >= (5, 6) else self._formula.max_patches
         return 2500 if detail == "high" or self.version < (5, 5) else self._formula.max_patches
 
-    def _doubts(self, messages: Sequence[Message]) -> list[str]:
+    def _caveats(self, messages: Sequence[Message]) -> list[str]:
         envelope, every = self.envelope, (*self.envelope.system, *messages)
         found = []
         if self.tools or any(m.calls or m.results for m in every):

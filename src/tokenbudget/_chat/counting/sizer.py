@@ -1,4 +1,4 @@
-"""Counts the texts of a request, and remembers the counts from one call to the next."""
+"""Counts the texts of a request, and caches the counts from one call to the next."""
 
 from __future__ import annotations
 
@@ -6,49 +6,49 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..._errors import InputTooLargeError
-from ..._support.cache import Memory, key_of
+from ..._support.cache import Cache, key_of
 from ..._support.lazy import cached_property
 from ..._text import counting
 from ..._text.meter import Meter
 
 if TYPE_CHECKING:
-    from ..._shorten.condense.remembering import ResultCondenser
+    from ..._shorten.caching import CachedText
 
 # A stretch with no seam that has this many characters per token of budget is not worth reading.
 _HUGE_RUN_CHARS_PER_TOKEN = 256
 _HUGE_RUN_CHARS = 100_000
 
 
-class Known:
-    """What one tokenizer remembers of the texts that it has seen."""
+class TextCaches:
+    """What one tokenizer has cached about the texts that it has seen."""
 
-    def __init__(self, meter: Meter, counts: Memory[int]) -> None:
+    def __init__(self, meter: Meter, most_counts: int) -> None:
         self.meter = meter
-        self.counts = counts
+        self.counts: Cache[int] = Cache(most_counts)
 
     @cached_property
-    def condenser(self) -> ResultCondenser:
-        from ..._shorten.condense.remembering import ResultCondenser
+    def rankings(self) -> Cache[CachedText]:
+        from ..._shorten.caching import new_cache
 
-        return ResultCondenser(self.meter)
+        return new_cache()
 
 
 class Sizer:
     """With a `ceiling`, a longer text counts as one token more, and is read no further."""
 
-    def __init__(self, known: Known, ceiling: int | None = None) -> None:
-        self.known = known
-        self.meter = known.meter
+    def __init__(self, caches: TextCaches, ceiling: int | None = None) -> None:
+        self.caches = caches
+        self.meter = caches.meter
         self.ceiling = ceiling
-        self._memory = known.counts
+        self._counts = caches.counts
 
     @property
     def unbounded(self) -> Sizer:
-        return Sizer(self.known)
+        return Sizer(self.caches)
 
     def count(self, text: str) -> int:
         key = key_of(text)
-        tokens = self._memory.recent.get(key) or self._memory.get(key)
+        tokens = self._counts.recent.get(key) or self._counts.get(key)
         if tokens is not None and tokens >= 0:
             return tokens
         ceiling = self.ceiling
@@ -57,10 +57,17 @@ class Sizer:
         elif tokens is not None and -tokens > ceiling:
             return ceiling + 1
         elif (tokens := self._count_to(text, ceiling)) > ceiling:
-            self._memory.put(key, -tokens)  # A negative entry is a lower bound.
+            self._counts.put(key, -tokens)  # A negative entry is a lower bound.
             return tokens
-        self._memory.put(key, tokens)
+        self._counts.put(key, tokens)
         return tokens
+
+    def count_up_to(self, text: str, ceiling: int) -> int:
+        """Its count, or any number over `ceiling`, which may be above the sizer's own."""
+        tokens = self.count(text)
+        if tokens <= (self.ceiling or 0) or tokens > ceiling:
+            return tokens
+        return ceiling + 1 if self.is_huge_run(text) else counting.count(self.meter, text, ceiling)
 
     def _count_to(self, text: str, ceiling: int) -> int:
         if len(text) > _HUGE_RUN_CHARS and self.is_huge_run(text):
@@ -81,10 +88,10 @@ class Sizer:
             seams.first(text, margin, reach) and seams.last(text, size - reach, size - margin)
         )
 
-    def remembered(self, what: object, data: str | bytes, work_out: Callable[[], int]) -> int:
+    def cached(self, what: object, data: str | bytes, work_out: Callable[[], int]) -> int:
         """A number that depends on `what` is asked of `data`, worked out once."""
         key = hash((what, type(data), key_of(data)))
-        value = self._memory.get(key)
+        value = self._counts.get(key)
         if value is None:
-            self._memory.put(key, value := work_out())
+            self._counts.put(key, value := work_out())
         return value

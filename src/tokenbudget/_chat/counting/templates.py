@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..._errors import summary
+from ..._errors import MalformedMessageError, summary
 from ..access import plain, to_json
 from ..formats import template_turns
 from ..formats.template_turns import Turn
@@ -40,10 +40,10 @@ class TemplateCosts(Costs):
     def _image(self, message: Message, image: Media) -> int:
         return self._guide._image(message, image)
 
-    def _doubts(self, messages: Sequence[Message]) -> list[str]:
+    def _caveats(self, messages: Sequence[Message]) -> list[str]:
         """llama.cpp's server changes all but the first of these before its template sees them."""
         is_prefill = messages and messages[-1].role == "assistant" and self.envelope.expects_reply
-        doubts = {
+        caveats = {
             "what the chat template can't take as it is, is estimated": self._is_estimate,
             "a server may fill in what a tool leaves out": any(
                 not (tool.description and tool.schema) for tool in self.tools
@@ -56,7 +56,7 @@ class TemplateCosts(Costs):
                 map(template_turns.is_developer, messages)
             ),
         }
-        return [doubt for doubt, applies in doubts.items() if applies]
+        return [caveat for caveat, applies in caveats.items() if applies]
 
     def sizes(self, messages: Sequence[Message]) -> tuple[Frame, list[int]]:
         (system, tools, _), sizes = super().sizes(messages)
@@ -68,10 +68,10 @@ class TemplateCosts(Costs):
             return self.frame.tools
         ceiling = self.sizer.ceiling
         if ceiling is not None and any(
-            self.weigh(m) > ceiling and _is_huge(m, ceiling) for m in messages
+            self.tokens(m) > ceiling and _is_huge(m, ceiling) for m in messages
         ):
             return ceiling + 1
-        turns, tools, text = self._render_somehow(messages)
+        turns, tools, text = self._render_any_form(messages)
         unseen = self._ignored(turns, tools)
         for message in messages:
             unseen += self.attached(message) + sum(self.count(part.text) for part in message.fixed)
@@ -86,8 +86,8 @@ class TemplateCosts(Costs):
         options |= self.envelope.template_options | {"tokenize": False}
         return str(self._pretrained.apply_chat_template(turns, tools=tools or None, **options))
 
-    def _render_somehow(self, messages: Sequence[Message]) -> tuple[list[Turn], list[Any], str]:
-        """As given if the template takes that, else in the plainest forms that templates know."""
+    def _render_any_form(self, messages: Sequence[Message]) -> tuple[list[Turn], list[Any], str]:
+        """Tries the messages as given, and then simpler forms that more templates accept."""
         self._is_estimate = False
         tools = [*map(template_turns.as_tool, self.tools)]
         if all(map(template_turns.is_native, messages)):
@@ -110,7 +110,7 @@ class TemplateCosts(Costs):
             turns = [turn for m in messages for turn in template_turns.as_turns(m, _as_text)]
             return turns, tools, self._render(turns, tools)
         except Exception as error:
-            raise ValueError(
+            raise MalformedMessageError(
                 f"The chat template refuses these messages: {summary(error)}"
             ) from error
 
@@ -140,5 +140,5 @@ def _as_text(call: Any) -> str:
 
 
 def _is_huge(message: Message, ceiling: int) -> bool:
-    """So far over the budget that rendering it would be a waste."""
+    """Whether it is so far over the budget that it need not be rendered."""
     return any(len(part.text) > 64 * (ceiling + 1000) for part in message.texts)

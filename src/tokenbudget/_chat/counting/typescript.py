@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._shorten.json.references import resolve
 from ..access import to_json
-from ..envelope import Tool
+from ..message import Tool
 
 _MAX_DEPTH = 32
 # Shared definitions can multiply without bound, so each is written out only so many times.
@@ -23,7 +23,7 @@ def render(tools: Sequence[Tool], *, nested_descriptions: bool, annotated: bool)
             lines += [to_json(tool.raw), ""]
             continue
         lines += _comment(tool.description)
-        argument = _Schema(tool.schema, nested_descriptions, annotated).type_of(tool.schema, 0)
+        argument = _TypeWriter(tool.schema, nested_descriptions, annotated).type_of(tool.schema, 0)
         signature = "" if argument in ("any", "object") else f"_: {argument}"
         lines += [f"type {tool.name} = ({signature}) => any;", ""]
     return "\n".join([*lines, "} // namespace functions"])
@@ -34,11 +34,11 @@ def _comment(text: Any) -> list[str]:
 
 
 def _heading(title: Any) -> list[str]:
-    """Recordings show that a title costs about what it would set apart like this."""
+    """A title as a comment line, which matches its cost in recorded requests."""
     return ["", "//", *_comment(title), "//", "//"] if title else []
 
 
-class _Schema:
+class _TypeWriter:
     def __init__(self, root: Any, nested_descriptions: bool, annotated: bool) -> None:
         self._annotated = annotated
         self._root = root

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..access import Keys, get, is_list
-from ..envelope import HOSTED_TOOLS, STORED_CONTEXT, Envelope, OutputSchema, Tool
+from ..access import REMOVED, Keys, edited, get, is_list, plain
+from ..caveats import Hidden
+from ..envelope import Envelope, OutputSchema
 from ..message import (
     Call,
     Fixed,
@@ -17,13 +18,17 @@ from ..message import (
     Stay,
     Text,
     Thought,
+    Tool,
 )
-from .base import ApiRules, Format, Reader, note_block
+from .base import ApiRules, Breakpoints, Format, Reader, note_block, reported
 from .content import attachment, inline, read_content, schema_of_type
 
 API = "anthropic"
 
-_LONG_WINDOW = 1_000_000
+#: The beta under which a request may say what to do with invalid thinking.
+BINDING_BETA = "thinking-binding-controls-2026-08-01"
+
+_CACHED_TOKENS = ("cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 def is_one_result(raw: Any) -> bool:
@@ -68,7 +73,7 @@ def read_block(message: Reader, block: Any, kind: Any, path: Keys, result: Resul
         call_id = message.string(block, "id", optional=True) or None
         name, arguments = message.string(block, "name"), get(block, "input") or {}
         message.add(Call((*path, "input"), call_id, name, arguments, optional=is_hosted))
-        message.caveats += (HOSTED_TOOLS,) * is_hosted
+        message.caveats += (Hidden.HOSTED_TOOLS,) * is_hosted
     elif isinstance(kind, str) and kind.endswith("tool_result") and result is None:
         result = message.add_result(
             path, message.string(block, "tool_use_id", optional=True) or None
@@ -164,13 +169,89 @@ def read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
         envelope.output = OutputSchema(get(wanted, "schema"))
     envelope.has_task_budget = get(config, "task_budget") is not None
     if get(request.get("thread"), "type") == "continue":
-        envelope.caveats.append(STORED_CONTEXT)
-    headers = request.get("extra_headers") or {}
-    betas = request.get("betas"), request.get("anthropic_beta"), get(headers, "anthropic-beta")
-    if "context-1m" in str(betas):
-        envelope.context_window = _LONG_WINDOW
+        envelope.caveats.append(Hidden.STORED_CONTEXT)
+    if get(request.get("context_management"), "edits"):
+        envelope.caveats.append(Hidden.EDITED_CONTEXT)
+    envelope.has_block_binding |= get(request.get("thinking"), "block_binding") is not None
     if request.get("mcp_servers") or request.get("container"):
-        envelope.caveats.append(HOSTED_TOOLS)
+        envelope.caveats.append(Hidden.HOSTED_TOOLS)
 
 
-FORMAT = Format(API, None, read_block, read_extras, read_tool, ApiRules(ties_systems=True))
+def can_drop_blocks(request: Mapping[str, Any]) -> bool:
+    """Whether `with_drop_block` may be used. The API takes it only with adaptive thinking."""
+    return get(request.get("thinking"), "type") in (None, "adaptive")
+
+
+def with_drop_block(request: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy that has the API drop the thinking which no longer matches what is before it."""
+    binding = {"block_binding": {"prefix_mismatch_behavior": "drop_block"}}
+    return {
+        **request,
+        "thinking": {"type": "adaptive", **(request.get("thinking") or {}), **binding},
+    }
+
+
+def _read_usage(answer: Any) -> int | None:
+    usage = get(answer, "usage") or get(get(answer, "message"), "usage")
+    return (
+        reported(usage, "input_tokens", *_CACHED_TOKENS)
+        if get(usage, "inputTokens") is None
+        else None
+    )
+
+
+def _find_breakpoint(raw: Any) -> Any:
+    content = get(raw, "content")
+    for block in content if is_list(content) else ():
+        inner = get(block, "content")
+        for each in (block, *inner) if is_list(inner) else (block,):
+            if found := get(each, "cache_control"):
+                return found
+    return get(raw, "cache_control")  # litellm takes it on the message.
+
+
+def _add_breakpoint(raw: Any, control: Any) -> Any:
+    content = get(raw, "content")
+    if isinstance(content, str) and content:
+        return edited(
+            raw, {("content",): [{"type": "text", "text": content, "cache_control": control}]}
+        )
+    for at in reversed(range(len(content))) if is_list(content) else ():
+        if get(content[at], "type") not in (None, "thinking", "redacted_thinking"):
+            return edited(raw, {("content", at): {**plain(content[at]), "cache_control": control}})
+    return None
+
+
+def with_breakpoint_on_block(raw: Any) -> Any:
+    """One on a whole message would also cover a block that is added to it, so it is moved."""
+    control = get(raw, "cache_control")
+    moved = control and _add_breakpoint(edited(raw, {("cache_control",): REMOVED}), control)
+    return moved or raw
+
+
+def with_breakpoint_before_last_message(request: dict[str, Any]) -> dict[str, Any]:
+    """Automatic caching ends at the last block, which would be the turns that were recalled."""
+    control = request.get("cache_control")
+    if not isinstance(control, Mapping) or not is_list(request.get("messages")):
+        return request
+    *earlier, last = request["messages"]
+    for at in reversed(range(len(earlier))):
+        if (
+            marked := earlier[at]
+            if _find_breakpoint(earlier[at])
+            else _add_breakpoint(earlier[at], control)
+        ):
+            rest = {key: value for key, value in request.items() if key != "cache_control"}
+            return rest | {"messages": [*earlier[:at], marked, *earlier[at + 1 :], last]}
+    return request
+
+
+FORMAT = Format(
+    API,
+    read_block=read_block,
+    read_extras=read_extras,
+    read_tool=read_tool,
+    rules=ApiRules(ties_systems=True),
+    read_usage=_read_usage,
+    breakpoints=Breakpoints(_find_breakpoint, _add_breakpoint),
+)

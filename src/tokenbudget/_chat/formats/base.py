@@ -8,22 +8,26 @@ from typing import Any, NamedTuple
 
 from .. import access
 from ..access import Keys
-from ..envelope import Tool
-from ..message import Fixed, Link, Message, Part, Result, Role, Stay, Text, malformed
+from ..caveats import Caveat
+from ..message import Fixed, Link, Message, Part, Result, Role, Stay, Text, Tool, malformed
 
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{256,}=*")
 
 
 class Reader:
-    """Gathers the parts of one message."""
+    """Gathers the parts of one message.
+
+    Gateways and frameworks mix formats in a message, so its blocks may be in any of `formats`.
+    """
 
     name = ""
     api: str | None = None
     link: Link | None = None
-    caveats: tuple[str, ...] = ()
+    caveats: tuple[Caveat, ...] = ()
     expires = False
 
-    def __init__(self, raw: Any, index: int | None, role: Role) -> None:
+    def __init__(self, raw: Any, index: int | None, role: Role, formats: Formats = ()) -> None:
+        self.formats = formats
         self.raw = raw
         self.index = index
         self.role = role
@@ -46,7 +50,7 @@ class Reader:
         )
 
     def add_data(self, path: Keys, value: Any, result: Result, load: Callable[[str], Any]) -> None:
-        self.add(Text(path, self.json(value, access.result_json), result, load))
+        self.add(Text(path, self.json(value, is_result=True), result, load))
 
     def add_result(self, path: Keys, id: Any, name: str = "", *, optional: bool = False) -> Result:
         self.add(result := Result(path, id, name, optional))
@@ -61,9 +65,9 @@ class Reader:
         self.add(Fixed(path, kept, len(text) - len(kept), is_spoken))
         self.caveats += (f"{kind!s:.40} content is counted as its JSON",)
 
-    def json(self, value: Any, write: Callable[[Any], str] = access.to_json) -> str:
+    def json(self, value: Any, *, is_result: bool = False) -> str:
         try:
-            return write(value)
+            return access.to_json(value, is_result=is_result)
         except (TypeError, ValueError, RecursionError) as error:
             raise self.malformed(f"it holds data that has no JSON ({error})") from None
 
@@ -98,9 +102,18 @@ class Messages(NamedTuple):
     claims: Callable[[Any], object]
     #: A message's role and whether it lasts, which is all that is read of one that is dropped.
     glance: Callable[[Any, int], tuple[Role, Stay | None]]
-    read: Callable[[Any, int | None], Message]
+    read: Callable[[Any, int | None, Formats], Message]
     #: Makes a message like an example, from "user" or "assistant" and a text.
     write: Callable[[Any, str, str], Any]
+
+
+class Breakpoints(NamedTuple):
+    """How a message marks the end of a prefix for the provider to cache."""
+
+    #: A message's breakpoint, or `None`.
+    find: Callable[[Any], Any]
+    #: A copy of a message with that breakpoint, or `None` if it has no place for one.
+    add: Callable[[Any, Any], Any]
 
 
 class Format(NamedTuple):
@@ -113,6 +126,18 @@ class Format(NamedTuple):
     read_extras: Callable[[Reader], None] | None = None
     read_tool: Callable[[Any], list[Tool] | None] | None = None
     rules: ApiRules = ApiRules()
+    #: The input tokens that an answer or a stream's event reports, cached ones included.
+    read_usage: Callable[[Any], int | None] | None = None
+    breakpoints: Breakpoints | None = None
+
+
+Formats = tuple[Format, ...]
+
+
+def reported(usage: Any, key: str, *cached_keys: str) -> int | None:
+    """A count in a usage record, plus the counts of cached tokens that it leaves out."""
+    counts = [access.either(usage, each) for each in (key, *cached_keys)]
+    return sum(n for n in counts if type(n) is int) if type(counts[0]) is int else None
 
 
 def note_block(**block: str) -> Callable[[str], Any]:

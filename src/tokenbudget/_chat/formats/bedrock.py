@@ -6,8 +6,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from ..access import Keys, get
-from ..envelope import HOSTED_TOOLS, STORED_CONTEXT, Envelope, OutputSchema, Tool
+from ..access import Keys, edited, get, is_list
+from ..caveats import Hidden
+from ..envelope import Envelope, OutputSchema
 from ..message import (
     TEXT_ONLY,
     Call,
@@ -16,9 +17,10 @@ from ..message import (
     Result,
     Text,
     Thought,
+    Tool,
 )
 from . import anthropic
-from .base import ApiRules, Format, Reader, note_block
+from .base import ApiRules, Breakpoints, Format, Reader, note_block, reported
 from .content import attachment, inline, read_content
 
 API = "bedrock"
@@ -98,7 +100,7 @@ def read_tool(tool: Any) -> list[Tool] | None:
         schema = get(get(spec, "inputSchema"), "json")
         return [Tool(get(spec, "name"), get(spec, "description") or "", schema)]
     if hosted := get(tool, "systemTool"):
-        return [Tool(str(get(hosted, "name")), raw=tool, caveat=HOSTED_TOOLS)]
+        return [Tool(str(get(hosted, "name")), raw=tool, caveat=Hidden.HOSTED_TOOLS)]
     return [] if get(tool, "cachePoint") else None
 
 
@@ -121,10 +123,30 @@ def read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
     if wanted:
         envelope.output = OutputSchema(json.loads(wanted["schema"]))
     if request.get("promptVariables"):
-        envelope.caveats.append(STORED_CONTEXT)
-    envelope.output_tokens = (
-        get(request.get("inferenceConfig"), "maxTokens") or envelope.output_tokens
-    )
+        envelope.caveats.append(Hidden.STORED_CONTEXT)
+    envelope.read_output_limit(request, [("inferenceConfig", "maxTokens")], is_its_api=True)
 
 
-FORMAT = Format(API, read_block=read_block, read_tool=read_tool, rules=ApiRules(alternates=True))
+def _read_usage(answer: Any) -> int | None:
+    usage = get(answer, "usage") or get(get(answer, "metadata"), "usage")
+    return reported(usage, "inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
+
+
+def _find_breakpoint(raw: Any) -> Any:
+    content = get(raw, "content")
+    return next((b for b in content if get(b, "cachePoint")), None) if is_list(content) else None
+
+
+def _add_breakpoint(raw: Any, block: Any) -> Any:
+    content = get(raw, "content")
+    return edited(raw, {("content",): [*content, block]}) if is_list(content) else None
+
+
+FORMAT = Format(
+    API,
+    read_block=read_block,
+    read_tool=read_tool,
+    rules=ApiRules(alternates=True),
+    read_usage=_read_usage,
+    breakpoints=Breakpoints(_find_breakpoint, _add_breakpoint),
+)

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..access import Keys, get, is_list
-from ..envelope import HOSTED_TOOLS, Envelope, OutputSchema, Tool
+from ..caveats import Hidden
+from ..envelope import Envelope, OutputSchema
 from ..message import (
     Call,
     Fixed,
@@ -16,11 +17,12 @@ from ..message import (
     Role,
     Stay,
     Thought,
+    Tool,
     malformed,
 )
 from . import anthropic
-from .base import Format, Messages, Reader, note_block
-from .content import EXTRAS_READERS, inline, read_content, schema_of_type
+from .base import Format, Formats, Messages, Reader, note_block, reported
+from .content import inline, read_content, schema_of_type
 
 API = "completions"
 ROLES: dict[str, Role] = {
@@ -35,7 +37,7 @@ ROLES: dict[str, Role] = {
 _USUAL_KEYS = frozenset(("role", "content", "tool_calls", "tool_call_id", "type", "id", "status"))
 
 _REASONING_KEYS = ("reasoning_content", "reasoning", "thinking")
-_OUTPUT_LIMITS = ("max_completion_tokens", "max_tokens")
+_OUTPUT_LIMITS: list[Keys] = [("max_completion_tokens",), ("max_tokens",)]
 _AS_NOTE = note_block(type="text")
 
 
@@ -57,13 +59,14 @@ def _glance(raw: Any, index: int) -> tuple[Role, Stay | None]:
     return role, anthropic.stay_of(raw, role) if role in ("assistant", "system") else None
 
 
-def _read(raw: Any, index: int | None) -> Message:
+def _read(raw: Any, index: int | None, formats: Formats) -> Message:
     role = _role_name(raw, index)
-    message = Reader(raw, index, ROLES[role])
+    message = Reader(raw, index, ROLES[role], formats)
     _read_turn(message, role)
     if type(raw) is not dict or not _USUAL_KEYS.issuperset(raw):
-        for read in EXTRAS_READERS:
-            read(message)
+        for format in formats:
+            if format.read_extras:
+                format.read_extras(message)
     needs_content = get(raw, "content") is None and role not in ("assistant", "function")
     if needs_content and not any(isinstance(part, (Fixed, Media)) for part in message.parts):
         raise message.malformed("it has no content")
@@ -180,9 +183,14 @@ def read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
     if effort := request.get("reasoning_effort") or get(request.get("reasoning"), "effort"):
         envelope.thinking = "off" if effort == "none" else "on"
     if request.get("web_search_options") is not None or "search" in str(request.get("model")):
-        envelope.caveats.append(HOSTED_TOOLS)
+        envelope.caveats.append(Hidden.HOSTED_TOOLS)
     envelope.template_options = dict(request.get("chat_template_kwargs") or {})
-    envelope.output_tokens = next(filter(None, map(request.get, _OUTPUT_LIMITS)), None)
+    envelope.output_paths = [("max_tokens",)]  # More servers know it than its newer name.
+    envelope.read_output_limit(request, _OUTPUT_LIMITS, is_its_api=False)
+
+
+def read_usage(answer: Any) -> int | None:
+    return reported(get(answer, "usage"), "prompt_tokens")
 
 
 def legacy_tools(request: Mapping[str, Any]) -> list[Any]:
@@ -206,4 +214,4 @@ def write(example: Any, role: str, text: str) -> Any:
 
 
 MESSAGES = Messages(_claims, _glance, _read, write)
-FORMAT = Format(API, MESSAGES, read_block, read_extras, read_tool)
+FORMAT = Format(API, MESSAGES, read_block, read_extras, read_tool, read_usage=read_usage)

@@ -4,22 +4,16 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any, Literal, cast, get_origin
 
 from ..access import Keys, get, is_list, is_record
 from ..message import (
     Attachment,
-    Message,
     Result,
     Text,
 )
-from .base import BlockReader, Reader
-
-#: Gateways and frameworks mix formats in one message, so `registry` lists all their readers here.
-BLOCK_READERS: list[BlockReader] = []
-EXTRAS_READERS: list[Callable[[Reader], None]] = []
+from .base import Reader
 
 _TEXT_BLOCKS = ("text", "input_text", "output_text")
 
@@ -40,23 +34,12 @@ def read_block(message: Reader, block: Any, path: Keys, result: Result | None) -
     if kind in _TEXT_BLOCKS:
         message.add(Text((*path, "text"), message.string(block, "text"), result))
         return
-    for read in BLOCK_READERS if is_record(block) else ():
-        if read(message, block, kind, path, result):
+    for format in message.formats if is_record(block) else ():
+        if format.read_block and format.read_block(message, block, kind, path, result):
             return
     if not isinstance(kind, str):
         raise message.malformed(f"block {path[-1]} has no type")
     message.add_unknown(path, block, kind, is_spoken=result is None)
-
-
-def read_system(content: Any) -> list[Message]:
-    """System text from outside the list."""
-    if not (content is None or isinstance(content, str) or is_list(content)):
-        raise TypeError(f"system must be a str or a list of blocks, not {type(content).__name__}.")
-    if not content:
-        return []
-    message = Reader({"role": "system", "content": content}, None, "system")
-    read_content(message, content, ("content",), None)
-    return [message.done()]
 
 
 def attachment(block: Any, path: Keys, pieces: Literal["block", "sentence"]) -> Attachment:

@@ -9,7 +9,8 @@ from typing import Any
 
 from ..._support import records
 from ..access import REMOVED, Keys, either, get, is_list, is_record, plain, spelled
-from ..envelope import HOSTED_TOOLS, STORED_CONTEXT, Envelope, OutputSchema, Tool
+from ..caveats import Hidden
+from ..envelope import Envelope, OutputSchema
 from ..message import (
     Call,
     Link,
@@ -19,8 +20,9 @@ from ..message import (
     Role,
     Text,
     Thought,
+    Tool,
 )
-from .base import Format, Messages, Reader
+from .base import Format, Formats, Messages, Reader, reported
 from .content import inline, media_kind, schema_of_type
 
 API = "gemini"
@@ -55,9 +57,9 @@ def role_of(raw: Any) -> Role:
     return "assistant" if is_model else "system" if get(raw, "role") == "system" else "user"
 
 
-def read(raw: Any, index: int | None, role: Role | None = None) -> Message:
+def read(raw: Any, index: int | None, formats: Formats, role: Role | None = None) -> Message:
     """A content, or a part that stands among contents."""
-    message = Reader(raw, index, role or role_of(raw))
+    message = Reader(raw, index, role or role_of(raw), formats)
     message.api = API
     parts = get(raw, "parts")
     if parts is None and not is_content(raw):
@@ -171,7 +173,7 @@ def read_tool(tool: Any) -> list[Tool] | None:
         return [_declared(tool)] if has_schema or is_bare else None
     return [
         *map(_declared, declarations or ()),
-        *(Tool(key, raw={key: {}}, caveat=HOSTED_TOOLS) for key in hosted),
+        *(Tool(key, raw={key: {}}, caveat=Hidden.HOSTED_TOOLS) for key in hosted),
     ]
 
 
@@ -213,7 +215,7 @@ def _with_declaration(tool: Any) -> Any:
 def read_system_instruction(settings: Mapping[str, Any], envelope: Envelope) -> None:
     if instruction := either(settings, "system_instruction"):
         content = instruction if is_content(instruction) else {"parts": instruction}
-        envelope.system = [read(content, None, "system")]
+        envelope.system = [read(content, None, (), "system")]
 
 
 def read_options(settings: Mapping[str, Any], envelope: Envelope) -> None:
@@ -224,8 +226,20 @@ def read_options(settings: Mapping[str, Any], envelope: Envelope) -> None:
     if schema is not None:
         envelope.output = OutputSchema(schema_of_type(schema) or plain(schema, 16))
     if either(settings, "cached_content"):
-        envelope.caveats.append(STORED_CONTEXT)
-    envelope.output_tokens = either(settings, "max_output_tokens")
+        envelope.caveats.append(Hidden.STORED_CONTEXT)
+
+
+def read_output_limit(request: Mapping[str, Any], envelope: Envelope) -> None:
+    """The SDK takes it in `config`, and a body has it in `generationConfig`."""
+    holder = next(
+        (key for key in ("generationConfig", "generation_config") if key in request), "config"
+    )
+    keys = ["max_output_tokens", "maxOutputTokens"][:: -1 if holder == "generationConfig" else 1]
+    envelope.read_output_limit(request, [(holder, key) for key in keys], is_its_api=True)
+
+
+def _read_usage(answer: Any) -> int | None:
+    return reported(either(answer, "usage_metadata"), "prompt_token_count")
 
 
 def _write(example: Any, role: str, text: str) -> Any:
@@ -233,5 +247,8 @@ def _write(example: Any, role: str, text: str) -> Any:
 
 
 FORMAT = Format(
-    API, Messages(_claims, lambda raw, _: (role_of(raw), None), read, _write), read_tool=read_tool
+    API,
+    Messages(_claims, lambda raw, _: (role_of(raw), None), read, _write),
+    read_tool=read_tool,
+    read_usage=_read_usage,
 )

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from ..access import Keys, get, is_list
-from ..envelope import Tool
 from ..message import (
     Call,
     Media,
@@ -15,9 +14,10 @@ from ..message import (
     Stay,
     Text,
     Thought,
+    Tool,
 )
 from . import anthropic, completions, content
-from .base import Format, Messages, Reader, note_block
+from .base import Format, Formats, Messages, Reader, note_block, reported
 from .content import inline
 
 _ROLES: dict[str, Role] = {
@@ -47,8 +47,8 @@ def _glance(raw: Any, index: int) -> tuple[Role, Stay | None]:
     return role, anthropic.stay_of(raw, role) if role == "assistant" else None
 
 
-def read(raw: Any, index: int | None) -> Message:
-    message, result = Reader(raw, index, role_of(raw)), None
+def read(raw: Any, index: int | None, formats: Formats) -> Message:
+    message, result = Reader(raw, index, role_of(raw), formats), None
     if message.role == "tool":
         result = message.add_result((), getattr(raw, "tool_call_id", None) or None)
     elif message.role != "assistant":
@@ -85,7 +85,11 @@ def read_block(message: Reader, block: Any, kind: Any, path: Keys, result: Resul
         message.add(Text((*path, "text"), message.string(block, "text"), result))
     elif kind == "reasoning":
         sealed = inline(get(block, "encrypted_content"), get(get(block, "extras"), "signature"))
-        message.add(Thought(path, get(block, "reasoning") or "", len(sealed), True))
+        text, item_ids = (
+            get(block, "reasoning") or "",
+            _item_ids(message.raw) if get(block, "id") else (),
+        )
+        message.add(Thought(path, text, len(sealed), True, item_ids))
     elif kind in ("tool_call", "function_call"):
         key = "args" if get(block, "args") else "arguments"
         call_id = get(block, "call_id") or get(block, "id") or None
@@ -95,6 +99,24 @@ def read_block(message: Reader, block: Any, kind: Any, path: Keys, result: Resul
     else:
         return False
     return True
+
+
+def _item_ids(raw: Any) -> tuple[Keys, ...]:
+    """OpenAI refuses the id of an answer's item without the reasoning item that led to it."""
+    paths: list[Keys] = []
+    for at, block in enumerate(get(raw, "content")):
+        if get(block, "type") in ("function_call", "text") and get(block, "id"):
+            paths.append(("content", at, "id"))
+        if get(get(block, "extras"), "item_id"):
+            paths.append(("content", at, "extras", "item_id"))
+    return tuple(paths)
+
+
+def _read_usage(answer: Any) -> int | None:
+    """Of a message, or of the response that an agent's middleware is given."""
+    result = get(answer, "result")
+    message = result[0] if isinstance(result, list) and result else answer
+    return reported(get(message, "usage_metadata"), "input_tokens")
 
 
 def read_tool(tool: Any) -> list[Tool] | None:
@@ -113,5 +135,9 @@ def _write(example: Any, role: str, text: str) -> Any:
 
 
 FORMAT = Format(
-    "langchain", Messages(is_message, _glance, read, _write), read_block, read_tool=read_tool
+    "langchain",
+    Messages(is_message, _glance, read, _write),
+    read_block,
+    read_tool=read_tool,
+    read_usage=_read_usage,
 )

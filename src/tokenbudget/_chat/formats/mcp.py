@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from ..access import Keys, either, get
-from ..envelope import Tool
 from ..message import (
     Fixed,
     Media,
     Result,
     Text,
+    Tool,
 )
 from .base import Format, Reader, note_block
 from .content import inline, media_kind

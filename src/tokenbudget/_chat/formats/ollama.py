@@ -10,8 +10,15 @@ from ..envelope import Envelope
 from ..message import (
     Media,
 )
-from .base import Format, Reader
+from .base import Format, Reader, reported
 from .content import inline
+
+#: From Ollama 0.12.6, these have `/api/chat` refuse a long request, where it would cut it silently.
+NEVER_TRUNCATE = {"truncate": False, "shift": False}
+
+
+def is_native(request: Mapping[str, Any]) -> bool:
+    return any(request.get(key) is not None for key in ("options", "keep_alive"))
 
 
 def read_extras(message: Reader) -> None:
@@ -22,10 +29,15 @@ def read_extras(message: Reader) -> None:
 def read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
     options = request.get("options")
     envelope.context_window = get(options, "num_ctx") or request.get("num_ctx")
-    if (get(options, "num_predict") or 0) > 0:  # Below zero means no limit.
-        envelope.output_tokens = get(options, "num_predict")
+    envelope.read_output_limit(
+        request, [("options", "num_predict")], is_its_api=options is not None
+    )
     if request.get("think") is not None:
         envelope.thinking = "on" if request["think"] else "off"
 
 
-FORMAT = Format("ollama", read_extras=read_extras)
+FORMAT = Format(
+    "ollama",
+    read_extras=read_extras,
+    read_usage=lambda answer: reported(answer, "prompt_eval_count"),
+)

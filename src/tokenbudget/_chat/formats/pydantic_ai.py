@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from ..access import Keys, get, is_list
+from ..access import Keys, edited, get, is_list
 from ..message import (
     Call,
     Fixed,
@@ -18,8 +18,8 @@ from ..message import (
     Text,
     Thought,
 )
-from .base import Format, Messages, Reader
-from .content import inline, media_kind, read_system
+from .base import Breakpoints, Format, Formats, Messages, Reader
+from .content import inline, media_kind
 
 
 def is_message(raw: Any) -> bool:
@@ -37,14 +37,14 @@ def _glance(raw: Any, index: int | None) -> tuple[Role, Stay | None]:
     return "user", Stay.IN_EFFECT if lasts else stay
 
 
-def instructions(raws: Sequence[Any]) -> list[Message]:
+def instructions(raws: Sequence[Any]) -> Any:
     """Every request stores its instructions, but only the latest one's are sent."""
     latest = next((raw for raw in raws[:-3:-1] if get(raw, "kind") == "request"), None)
-    return read_system(get(latest, "instructions"))
+    return get(latest, "instructions")
 
 
-def read(raw: Any, index: int | None) -> Message:
-    message = Reader(raw, index, _glance(raw, index)[0])
+def read(raw: Any, index: int | None, formats: Formats) -> Message:
+    message = Reader(raw, index, _glance(raw, index)[0], formats)
     for at, part in enumerate(get(raw, "parts")):
         _read_part(message, part, ("parts", at, "content"))
     return message.done()
@@ -107,4 +107,24 @@ def _write(example: Any, role: str, text: str) -> Any:
     return messages.ModelResponse([messages.TextPart(text)])
 
 
-FORMAT = Format("pydantic_ai", Messages(is_message, _glance, read, _write))
+def _find_breakpoint(raw: Any) -> Any:
+    contents = (get(part, "content") for part in get(raw, "parts")) if is_message(raw) else ()
+    items = (item for content in contents if is_list(content) for item in content)
+    return next((item for item in items if get(item, "kind") == "cache-point"), None)
+
+
+def _add_breakpoint(raw: Any, point: Any) -> Any:
+    """Only a user's prompt can hold one."""
+    for at, part in enumerate(get(raw, "parts")):
+        if get(part, "part_kind") == "user-prompt":
+            content = get(part, "content")
+            items = content if is_list(content) else [content]
+            return edited(raw, {("parts", at, "content"): [*items, point]})
+    return None
+
+
+FORMAT = Format(
+    "pydantic_ai",
+    Messages(is_message, _glance, read, _write),
+    breakpoints=Breakpoints(_find_breakpoint, _add_breakpoint),
+)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress, count, repeat
+from operator import and_, not_
 from typing import Any
 
 from ..._support import checks
 from ..access import get, is_list, is_record, plain, to_json
-from ..envelope import AS_JSON, HOSTED_TOOLS, Tool
-from ..message import Message, Role, Stay
+from ..caveats import AS_JSON, Hidden
+from ..message import Message, Role, Stay, Tool
 from . import anthropic
 from .completions import ROLES
 from .registry import FORMATS, format_of
@@ -19,7 +20,14 @@ _TOOL_READERS = [format.read_tool for format in FORMATS if format.read_tool]
 
 
 def read_message(raw: Any, index: int | None) -> Message:
-    return format_of(raw, index).read(raw, index)
+    return format_of(raw, index).read(raw, index, FORMATS)
+
+
+def read_system(content: Any) -> list[Message]:
+    """System text from outside the list."""
+    if not (content is None or isinstance(content, str) or is_list(content)):
+        raise TypeError(f"system must be a str or a list of blocks, not {type(content).__name__}.")
+    return [read_message({"role": "system", "content": content}, None)] if content else []
 
 
 def survey(raws: Sequence[Any]) -> tuple[list[Role], dict[int, Stay]]:
@@ -40,6 +48,17 @@ def survey(raws: Sequence[Any]) -> tuple[list[Role], dict[int, Stay]]:
         if stay:
             stays[index] = stay
     return roles, stays
+
+
+def structured(raws: Sequence[Any]) -> list[int]:
+    """The messages that are more than a role and a text, and so may hold a result or a
+    breakpoint."""
+    try:
+        is_text = map(isinstance, map(dict.get, raws, repeat("content")), repeat(str))
+        is_plain = map(and_, is_text, map((2).__eq__, map(len, raws)))
+        return [*compress(count(), map(not_, is_plain))]
+    except TypeError:  # An SDK's objects.
+        return [*range(len(raws))]
 
 
 def may_speak(raw: Any) -> bool:
@@ -87,5 +106,13 @@ def _read_tool(tool: Any, name: str) -> list[Tool]:
         kind = ValueError if isinstance(tool, Mapping) else TypeError
         raise kind(f"{name} is malformed: it has no name.")
     is_hosted = get(tool, "type") not in (None, "function", "custom")
-    caveat = HOSTED_TOOLS if is_hosted else AS_JSON
+    caveat = Hidden.HOSTED_TOOLS if is_hosted else AS_JSON
     return [Tool(label, raw=plain(tool), caveat=caveat)]
+
+
+def input_tokens_of(answer: Any) -> int | None:
+    """What an answer, or a stream's event, reports as its input, in any format."""
+    if hasattr(answer, "__next__") or hasattr(answer, "__anext__"):
+        return None  # A stream may make a call, or raise, when it is asked for an attribute.
+    counts = (format.read_usage(answer) for format in FORMATS if format.read_usage)
+    return next((count for count in counts if count is not None), None)

@@ -11,7 +11,6 @@ from . import (
     anthropic,
     bedrock,
     completions,
-    content,
     gemini,
     langchain,
     mcp,
@@ -38,8 +37,6 @@ FORMATS: tuple[Format, ...] = tuple(
 )
 
 _MESSAGES = [format.messages for format in FORMATS if format.messages]
-content.BLOCK_READERS[:] = [format.read_block for format in FORMATS if format.read_block]
-content.EXTRAS_READERS[:] = [format.read_extras for format in FORMATS if format.read_extras]
 
 
 def format_of(raw: Any, index: int | None) -> Messages:

@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence, ValuesView
-from functools import reduce
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, ValuesView
 from itertools import chain
 from operator import is_
 from typing import Any, NamedTuple
 
 from ..._support import checks
-from ..access import edited, get
+from ..access import Keys, edited, get, is_list
 from ..envelope import Envelope
 from . import anthropic, bedrock, completions, gemini, langchain, ollama, pydantic_ai, responses
-from .content import read_system
-from .reading import read_tools
+from .reading import read_system, read_tools
 
-_OUTPUT_LIMITS = [
-    (*holder.split(), key)
-    for holder in ("", "extra_body", "config", "generationConfig", "generation_config")
-    for key in ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens")
-] + [("inferenceConfig", "maxTokens"), ("options", "num_predict")]
+_NOT_FOR_CHATS = frozenset(("encoding_format", "dimensions", "input_type", "voice"))
 
 
 class Request(NamedTuple):
@@ -30,14 +24,23 @@ class Request(NamedTuple):
     rebuild: Callable[[list[Any], Sequence[int | None]], dict[str, Any]]
 
 
-def envelope_of(messages: Sequence[Any], tools: Any, system: Any) -> Envelope:
+def read_messages(
+    messages: Iterable[Any], tools: Any = None, system: Any = None, model: str | None = None
+) -> tuple[Envelope, list[Any]]:
     """For messages that come without a request."""
+    listed = with_lists(list(checks.items(messages, "messages")))
+    envelope = _envelope_of(listed, tools, system)
+    envelope.model, envelope.is_request = checks.optional_string(model, "model"), False
+    return envelope, listed
+
+
+def _envelope_of(messages: Sequence[Any], tools: Any, system: Any) -> Envelope:
     if gemini.is_content(system):
         envelope = Envelope()
         gemini.read_options({"system_instruction": system}, envelope)
     else:
         envelope = Envelope(
-            system=read_system(_as_list(system)) or pydantic_ai.instructions(messages)
+            system=read_system(_as_list(system)) or read_system(pydantic_ai.instructions(messages))
         )
     envelope.tools = read_tools(tools)
     return envelope
@@ -46,8 +49,8 @@ def envelope_of(messages: Sequence[Any], tools: Any, system: Any) -> Envelope:
 def read_request(request: Mapping[str, Any]) -> Request:
     if not isinstance(request, Mapping):
         raise checks.wrong_type("request", "a dict", request)
-    # The SDKs stand a false object in for an argument that was not given.
     request = {key: _as_list(value) for key, value in request.items()}
+    # Drop the SDKs' `NotGiven` and `Omit` placeholders.
     given = {k: v for k, v in request.items() if type(v).__name__ not in ("NotGiven", "Omit")}
     extra = {key: _as_list(value) for key, value in (given.get("extra_body") or {}).items()}
     given |= extra
@@ -57,11 +60,13 @@ def read_request(request: Mapping[str, Any]) -> Request:
         key, settings = gemini.LIST_KEY, gemini.settings_of(given)
         envelope = Envelope(tools=read_tools(gemini.listed_tools(settings)))
         gemini.read_options(settings, envelope)
+        gemini.read_output_limit(given, envelope)
         messages, reshape = gemini.as_messages(given[key])
     elif given.get(responses.LIST_KEY) is not None or _is_stored(given):
         key, envelope = responses.LIST_KEY, Envelope(tools=read_tools(given.get("tools")))
         completions.read_options(given, envelope)
         responses.read_options(given, envelope)
+        envelope.system = read_system(given.get(responses.SYSTEM_KEY))
         gemini.read_system_instruction(given, envelope)  # Its Interactions API has this shape.
         messages, reshape = _as_messages(given.get(key) or [], key)
     else:
@@ -81,11 +86,24 @@ def read_request(request: Mapping[str, Any]) -> Request:
     return Request(envelope, messages, rebuild)
 
 
-def with_output_limit(request: Mapping[str, Any], tokens: int) -> dict[str, Any]:
-    """A copy that asks for that much output, wherever it says so, or else in `max_tokens`."""
-    limits: dict[Any, Any] = {path: tokens for path in _OUTPUT_LIMITS if reduce(get, path, request)}
-    limits = limits or {
-        ("max_output_tokens" if responses.LIST_KEY in request else "max_tokens",): tokens
+def is_conversation(request: Mapping[str, Any]) -> bool:
+    """As far as its keys say. Embeddings and speech have an `input` too."""
+    holders = request, request.get("extra_body") or {}
+    if any(each.get(key) is not None for each in holders for key in ("messages", gemini.LIST_KEY)):
+        return True
+    given = request.get(responses.LIST_KEY)
+    first = given[0] if is_list(given) and given else None
+    is_batch = isinstance(first, (str, int, list)) or not _NOT_FOR_CHATS.isdisjoint(request)
+    return not is_batch and (given is not None or _is_stored(request))
+
+
+def with_output_limit(
+    request: Mapping[str, Any], envelope: Envelope, tokens: int
+) -> dict[str, Any]:
+    """A copy that asks for that much output."""
+    extra = request.get("extra_body") or {}
+    limits: dict[Keys, Any] = {
+        ("extra_body",) * (path[0] in extra) + path: tokens for path in envelope.output_paths
     }
     if (get(request.get("thinking"), "budget_tokens") or 0) >= tokens:  # It must be less.
         limits["thinking", "budget_tokens"] = tokens // 2
@@ -123,7 +141,7 @@ def _read_chat(request: Mapping[str, Any]) -> tuple[Envelope, list[Any], Any]:
     messages, reshape = _as_messages(request["messages"], "messages")
     tools = [*checks.items(request.get("tools") or (), "tools")]
     tools += [*completions.legacy_tools(request), *bedrock.listed_tools(request)]
-    envelope = envelope_of(messages, tools, request.get("system"))
+    envelope = _envelope_of(messages, tools, request.get("system"))
     # A framework's messages may be on their way to any API.
     if messages and get(messages[0], "role") and not langchain.is_message(messages[0]):
         envelope.api = anthropic.API if "system" in request else completions.API

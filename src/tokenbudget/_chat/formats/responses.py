@@ -7,7 +7,8 @@ from itertools import chain
 from typing import Any, cast
 
 from ..access import Keys, get, is_list
-from ..envelope import AS_JSON, HOSTED_TOOLS, STORED_CONTEXT, Envelope, Tool
+from ..caveats import AS_JSON, Hidden
+from ..envelope import Envelope
 from ..message import (
     AddedTool,
     Call,
@@ -20,15 +21,16 @@ from ..message import (
     Stay,
     Text,
     Thought,
+    Tool,
 )
 from . import completions
-from .base import Format, Messages, Reader, note_block
-from .content import inline, read_content, read_system
+from .base import Format, Formats, Messages, Reader, note_block, reported
+from .content import inline, read_content
 
 API = "responses"
-LIST_KEY = "input"
+LIST_KEY, SYSTEM_KEY = "input", "instructions"
 #: A request with one of these needs no input.
-STORED_KEYS = ("previous_response_id", "conversation", "prompt")
+STORED_KEYS = ("previous_response_id", "conversation", "prompt", "previous_interaction_id")
 
 _STAYS = {
     "compaction": Stay.SUMMARY,
@@ -62,8 +64,8 @@ def _glance(raw: Any, index: int | None) -> tuple[Role, Stay | None]:
     return "tool" if is_answer else "assistant", None
 
 
-def _read(raw: Any, index: int | None) -> Message:
-    message, kind = Reader(raw, index, _glance(raw, index)[0]), str(kind_of(raw))
+def _read(raw: Any, index: int | None, formats: Formats) -> Message:
+    message, kind = Reader(raw, index, _glance(raw, index)[0], formats), str(kind_of(raw))
     message.api, message.link = API, Link.FRAGMENT
     if kind in ("function_call", "custom_tool_call"):
         completions.read_call(message, (), message.string(raw, "call_id") or None, raw)
@@ -73,10 +75,10 @@ def _read(raw: Any, index: int | None) -> Message:
         _read_reasoning(message, kind)
     elif kind == "item_reference":
         message.link = Link.REFERENCE
-        message.caveats += (STORED_CONTEXT,)
+        message.caveats += (Hidden.STORED_ITEM,)
     elif kind == "mcp_call":
         message.parts += (Fixed((key,), message.string(raw, key)) for key in ("name", "arguments"))
-        message.caveats += (HOSTED_TOOLS,)
+        message.caveats += (Hidden.HOSTED_TOOLS,)
         approval = get(raw, "approval_request_id")
         result = message.add_result((), approval, optional=True) if approval else Result((), None)
         if isinstance(get(raw, "output"), str):
@@ -104,7 +106,7 @@ def _read_reasoning(message: Reader, kind: str) -> None:
     message.add(Thought((), text, sealed))
     message.link = Link.LEADS_ON if kind == "reasoning" else Link.FRAGMENT
     if not (sealed or get(raw, "content")):
-        message.caveats += (STORED_CONTEXT,)
+        message.caveats += (Hidden.STORED_ITEM,)
 
 
 def _read_output(message: Reader, kind: str) -> None:
@@ -133,7 +135,7 @@ def _read_output(message: Reader, kind: str) -> None:
 
 def _add_tools(message: Reader, tools: Any) -> None:
     for at, raw in enumerate(tools):
-        found = read_tool(raw) or [Tool("", raw=raw, caveat=HOSTED_TOOLS)]
+        found = read_tool(raw) or [Tool("", raw=raw, caveat=Hidden.HOSTED_TOOLS)]
         message.parts += (AddedTool(("tools", at), t._replace(is_deferred=False)) for t in found)
     message.caveats += ("tools that are added later are estimated",)
 
@@ -178,7 +180,6 @@ def read_tool(tool: Any) -> list[Tool] | None:
 
 def read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
     envelope.api = API
-    envelope.system = read_system(request.get("instructions"))
     wanted = get(request.get("text"), "format")
     if get(wanted, "schema") is not None:
         envelope.output = completions.output_schema(wanted)
@@ -190,12 +191,22 @@ def read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
     if get(reasoning, "context") in ("all_turns", "current_turn"):
         envelope.keeps_thoughts = get(reasoning, "context") == "all_turns"
     if any(request.get(key) for key in STORED_KEYS):
-        envelope.caveats.append(STORED_CONTEXT)
+        envelope.caveats.append(Hidden.STORED_CONTEXT)
     if request.get("context_management"):
-        envelope.caveats.append("the provider may compact the context")
-    envelope.output_tokens = request.get("max_output_tokens")
+        envelope.caveats.append(Hidden.EDITED_CONTEXT)
+    paths = [("max_output_tokens",), ("generation_config", "max_output_tokens")]
+    envelope.read_output_limit(request, paths, is_its_api=True)
+
+
+def _read_usage(event: Any) -> int | None:
+    """A whole answer has the same key as Anthropic's, and is read there."""
+    return reported(get(get(event, "response"), "usage"), "input_tokens")
 
 
 FORMAT = Format(
-    API, Messages(kind_of, _glance, _read, completions.write), read_block, read_tool=read_tool
+    API,
+    Messages(kind_of, _glance, _read, completions.write),
+    read_block,
+    read_tool=read_tool,
+    read_usage=_read_usage,
 )

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..access import get, is_list, to_json
-from ..envelope import Tool
-from ..message import Call, Message
+from ..message import Call, Message, Tool
 from .completions import API, ROLES
 
 Turn = dict[str, Any]

@@ -1,1 +1,1 @@
-"""What goes first when a history is too large. `priorities` takes the files here in order."""
+"""Trims a history to a budget. Start at `priorities`, which says what goes first."""

@@ -19,6 +19,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
+from itertools import islice
 
 from ..formats.base import ApiRules
 from ..history import History
@@ -29,8 +30,8 @@ class Reason(Enum):
     OPENING = auto()
     LAST_STEP = auto()
     LATEST_WORDS = auto()
-    #: The first request of an agent that sends observations.
-    TASK = auto()
+    #: The first step of the turn that is going on, if it has the turn's only thinking.
+    THINKING = auto()
     PINNED = auto()
     #: A summary, a change that is still in effect, or the latest system message.
     LASTING = auto()
@@ -45,26 +46,26 @@ class Reason(Enum):
 
 
 def must_stay(
-    history: History, last_step: range, pinned: Iterable[int], rules: ApiRules
+    history: History, last_step: range, pinned: Iterable[int], rules: ApiRules, *, thinks_once: bool
 ) -> dict[int, Reason]:
     reasons = dict.fromkeys(range(history.opening), Reason.OPENING)
     reasons |= dict.fromkeys(last_step, Reason.LAST_STEP)
     wanted = dict.fromkeys(sorted(pinned), Reason.PINNED)
     if history.latest_words is not None:
         wanted.setdefault(history.latest_words, Reason.LATEST_WORDS)
-    if history.task is not None:
-        wanted.setdefault(history.task, Reason.TASK)
+    if thinks_once and (first_step := _step_with_thinking(history, last_step)) is not None:
+        wanted.setdefault(first_step, Reason.THINKING)
     reasons = wanted | reasons
 
     for index in wanted:
-        for companion, reason in _companions(history, index, last_step, rules):
+        for companion, reason in companions(history, index, last_step, rules):
             reasons.setdefault(companion, reason)
     for index in request_with_systems(history, last_step.start):
         reasons.setdefault(index, Reason.REQUEST)
 
     for index in _lasting(history):
         reasons.setdefault(index, Reason.LASTING)
-        for companion, _ in _companions(history, index, last_step, rules):
+        for companion, _ in companions(history, index, last_step, rules):
             lasts = history.roles[companion] == "system" or companion in history.stays
             reasons.setdefault(companion, Reason.LASTING if lasts else Reason.FILLER)
     return reasons
@@ -76,6 +77,17 @@ def request_with_systems(history: History, index: int) -> range:
     return range(0) if request is None else history.with_its_systems(request)
 
 
+def _step_with_thinking(history: History, last_step: range) -> int | None:
+    """Without interleaved thinking, Claude thinks once in a turn, and needs that until it ends."""
+    request = history.request_of(last_step.start) if last_step else None
+    if request is None or not history[last_step[-1]].results:
+        return None
+    later = range(request, len(history))
+    steps = [*islice((index for index in later if history.roles[index] == "assistant"), 2)]
+    is_only_thinking = [bool(history[index].thoughts) for index in steps] == [True, False]
+    return steps[0] if is_only_thinking else None
+
+
 def _lasting(history: History) -> list[int]:
     summaries = [index for index, stay in history.stays.items() if stay is Stay.SUMMARY]
     in_effect = [index for index, stay in history.stays.items() if stay is Stay.IN_EFFECT]
@@ -84,19 +96,19 @@ def _lasting(history: History) -> list[int]:
     return [*summaries[-1:], *in_effect, *([] if latest_system is None else [latest_system])]
 
 
-def _companions(
+def companions(
     history: History, index: int, last_step: range, rules: ApiRules
 ) -> Iterator[tuple[int, Reason]]:
     """What an API needs beside this message."""
     if index < history.opening or (history.roles[index] == "system" and not rules.ties_systems):
         return
-    index = history.spoken_by(index)
+    index = history.last_non_system_index(index)
     unit = last_step if index in last_step else history.unit_at(index)
     yield from ((each, Reason.SUPPORT) for each in unit)
     yield from ((each, Reason.REQUEST) for each in request_with_systems(history, unit.start))
-    ends_as_user = history.roles[history.spoken_by(unit[-1])] == "user"
+    ends_as_user = history.roles[history.last_non_system_index(unit[-1])] == "user"
     ends_in_system = rules.ties_systems and history.roles[unit[-1]] == "system"
     needs_reply = ends_in_system or (ends_as_user and rules.alternates)
     if needs_reply and (next_turn := history.next_request(unit.stop)) is not None:
-        reply = history.unit_at(history.spoken_by(next_turn - 1))
+        reply = history.unit_at(history.last_non_system_index(next_turn - 1))
         yield from ((each, Reason.REPLY) for each in reply)

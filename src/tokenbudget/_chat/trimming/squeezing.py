@@ -1,4 +1,4 @@
-"""Shortens whole units: the one at the cut, to use the budget, and those that must stay, to fit.
+"""Shortens what must stay, until it fits.
 
 Say that what must stay is a system prompt of 300 tokens, a task of 500, and a result of 900 with an
 image of 1,000. It gives way in this order:
@@ -12,109 +12,106 @@ image of 1,000. It gives way in this order:
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from ..._errors import BudgetError
 from ..._support.search import largest_fitting
-from .drafts import Drafts, Edits
+from .drafts import Drafts, Trim
+from .selection import Extras
 
-_LEAST_WORTH_KEEPING = 50
-_IMAGE_TOKENS = 1000
+# Only the search's first step goes by it.
+_USUAL_IMAGE_TOKENS = 1000
+# About a sentence. Before the user's words get less, the system text gives way, and then the task.
+_LEAST_SPOKEN_TOKENS = 20
 
 
-class _Squeezer:
-    """Gives some of a draft's messages an allowance of their own."""
+class Squeezer:
+    """Gives some of a trim's messages an allowance of their own."""
 
-    def __init__(self, drafts: Drafts, rank: int, edits: Edits, indexes: Iterable[int]) -> None:
+    def __init__(self, drafts: Drafts, trim: Trim, indexes: Iterable[int]) -> None:
         self._drafts = drafts
-        self._rank = rank
-        self._edits = edits
+        self._trim = trim
         self.indexes = [index for index in indexes if index not in drafts.pinned]
-        self.images = sum(len(drafts.shortener(index).images) for index in self.indexes)
+        brief = drafts.selection.kept(trim.older_units, trim.extras).brief
+        self._usual = {
+            index: drafts.brief_allowance(index)
+            if index in brief
+            else drafts.allowance(index, trim)
+            for index in self.indexes
+        }
+        self.images = sum(len(drafts.editor(index).images) for index in self.indexes)
         self.texts = sum(len(drafts.history[index].texts) for index in self.indexes)
 
-    def edits(
-        self, *, removed_images: int, results: int, talk: int | None, system: int | None = None
-    ) -> Edits:
+    def trim(
+        self, *, removed_images: int, results: int, spoken: int | None, system: int | None = None
+    ) -> Trim:
         """With the oldest images removed, and at most those tokens for each kind of text."""
-        drafts, special = self._drafts, {}
+        drafts, special = self._drafts, []
         for index in self.indexes:
-            usual = drafts.allowance(index, self._edits)
-            spoken = system if drafts.history.roles[index] == "system" else talk
-            removed_here = min(removed_images, len(drafts.shortener(index).images))
+            usual = self._usual[index]
+            spoken_here = system if drafts.history.roles[index] == "system" else spoken
+            removed_here = min(removed_images, len(drafts.editor(index).images))
             removed_images -= removed_here
-            special[index] = usual._replace(
+            allowance = usual._replace(
                 result_tokens=_least(results, usual.result_tokens),
-                spoken_tokens=_least(spoken, usual.spoken_tokens),
+                spoken_tokens=_least(spoken_here, usual.spoken_tokens),
                 removed_images=removed_here,
             )
-        return self._edits._replace(special=special)
+            special.append((index, allowance))
+        return self._trim._replace(special=tuple(special))
 
-    def images_to_remove(self, *, talk: int | None) -> int:
+    def images_to_remove(
+        self, size: Callable[[Trim], int], max_tokens: int, *, spoken: int | None
+    ) -> int:
         """How many must go for it to fit at its shortest: all, if even that is not enough."""
-        if not self.images:
-            return 0
 
-        def size(kept: int) -> int:
-            edits = self.edits(removed_images=self.images - kept, results=0, talk=talk)
-            return self._drafts.size(self._rank, edits)
+        def tokens(kept: int) -> int:
+            return size(self.trim(removed_images=self.images - kept, results=0, spoken=spoken))
 
-        budget = self._drafts.max_tokens
-        kept = largest_fitting(size, budget, 0, self.images, self.images, _IMAGE_TOKENS)
-        return self.images - (kept or 0)
+        every = self.images
+        kept = every and largest_fitting(
+            int, tokens, max_tokens, 0, every, every, _USUAL_IMAGE_TOKENS
+        )
+        return every - (kept or 0)
 
 
 def _least(*limits: int | None) -> int | None:
     return min((limit for limit in limits if limit is not None), default=None)
 
 
-def leaves_room(drafts: Drafts, rank: int, edits: Edits) -> bool:
-    """Whether something is dropped while over a tenth of the budget stays unused."""
-    if drafts.keeps_all(rank):
-        return False
-    unused = drafts.max_tokens - drafts.size(rank, edits)
-    return unused > drafts.max_tokens // 10 and unused >= _LEAST_WORTH_KEEPING
-
-
-def with_one_more_unit(drafts: Drafts, rank: int, edits: Edits) -> Edits | None:
-    """Edits that fit the next older unit in, shortened."""
-    added = sorted({*drafts.selection.kept(rank + 1)} - {*drafts.selection.kept(rank)})
-    squeezer = _Squeezer(drafts, rank + 1, edits, added)
-    if not all(drafts.shortener(index).is_cheap for index in squeezer.indexes):
-        return None
-    images = squeezer.images_to_remove(talk=0)
-
-    def all_texts_at(tokens: int) -> Edits:
-        return squeezer.edits(removed_images=images, results=tokens, talk=tokens)
-
-    return drafts.largest(rank + 1, all_texts_at, squeezer.texts)
-
-
-def what_must_stay(drafts: Drafts, edits: Edits) -> Edits:
-    """Shorten its results, then remove their images, then shorten talk, and last system text."""
-    edits = edits._replace(result_tokens=None, keeps_orphans=False)
-    squeezer = _Squeezer(
-        drafts, 0, edits._replace(filler_tokens=0), drafts.selection.kept(0, with_orphans=False)
-    )
-    fewest, every = squeezer.images_to_remove(talk=None), squeezer.images
-
-    def fillers_at(tokens: int) -> Edits:
-        return edits._replace(filler_tokens=tokens)
-
-    if drafts.selection.fillers and (fitted := drafts.largest(0, fillers_at)):
-        return fitted
-
-    def results_at(tokens: int) -> Edits:
-        return squeezer.edits(removed_images=fewest, results=tokens, talk=None)
-
-    def talk_at(tokens: int) -> Edits:
-        return squeezer.edits(removed_images=every, results=0, talk=tokens)
-
-    def system_too_at(tokens: int) -> Edits:
-        return squeezer.edits(removed_images=every, results=0, talk=tokens, system=tokens)
-
-    for edits_at in (results_at, talk_at, system_too_at):
-        if fitted := drafts.largest(0, edits_at, squeezer.texts):
+def what_must_stay(drafts: Drafts, base: Trim) -> Trim:
+    """An agent's task, and the note for the gap, go only if the talk would be lost for them."""
+    for extras in (Extras.TASK, Extras.NONE):
+        fitted, smallest = _squeezed(drafts, Trim(extras=extras), base.large_tokens or 0)
+        if fitted:
             return fitted
-    needed = drafts.needed(0, system_too_at(0))
-    raise BudgetError(needed, drafts.max_tokens, "the shortest valid request")
+    raise BudgetError(drafts.exact_size(smallest), drafts.max_tokens, "the shortest valid request")
+
+
+def _squeezed(drafts: Drafts, trim: Trim, large_tokens: int) -> tuple[Trim | None, Trim]:
+    """Shorten results, then remove their images, then shorten talk, and last system text.
+
+    Returns the fullest trim that fits, if any does, and the smallest.
+    """
+    squeezer = Squeezer(drafts, trim, drafts.selection.kept(0, trim.extras).indexes)
+    fewest = squeezer.images_to_remove(drafts.size, drafts.max_tokens, spoken=large_tokens)
+
+    def results_at(tokens: int) -> Trim:
+        return squeezer.trim(
+            removed_images=fewest, results=tokens, spoken=max(large_tokens, tokens)
+        )
+
+    def talk_at(tokens: int) -> Trim:
+        spoken = _LEAST_SPOKEN_TOKENS + tokens
+        return squeezer.trim(removed_images=squeezer.images, results=0, spoken=spoken)
+
+    def system_too_at(tokens: int) -> Trim:
+        tokens += 0 if trim.extras is Extras.NONE else _LEAST_SPOKEN_TOKENS
+        return squeezer.trim(
+            removed_images=squeezer.images, results=0, spoken=tokens, system=tokens
+        )
+
+    for trim_at in (results_at, talk_at, system_too_at):
+        if fitted := drafts.largest(trim_at, squeezer.texts):
+            return fitted, fitted
+    return None, system_too_at(0)

@@ -5,12 +5,16 @@ from __future__ import annotations
 import re
 from collections import Counter
 
+from ..._io.tables import DELIMITERS
+from ..._support.escaping import without_escapes
 from . import terminal
 from .diff import HUNK
 from .table import QUOTED_CELL, RULE
 
 _SAMPLE_CHARS = 12_000
+_SEARCHED_CHARS = 200_000
 _LINE_CHARS = 200
+_VOTERS = 120
 _FENCED = re.compile(r"(?ms)^[ \t]*(```|~~~)[^`\n]*\n.*?(?:^[ \t]*\1|\Z)")
 _COMMENTED = re.compile(r"(?ms)^[ \t]*/\*.*?(?:\*/|\Z)|\"\"\".*?(?:\"\"\"|\Z)|^=begin.*?^=end")
 _LOG = re.compile(
@@ -52,9 +56,9 @@ _RULE = re.compile(RULE)
 
 
 def detect(text: str) -> str:
-    """Any format but JSON, which only a parser can vouch for."""
+    """Detects any format but JSON, which is found by parsing."""
     head, sample = text[:_SAMPLE_CHARS], _sample(text)
-    if _is_diff(text, _lines(head)):
+    if _is_diff(without_escapes(text[:_SEARCHED_CHARS])):
         return "diff"
     if terminal.is_stamped(text) or sample.count("\x1b[") > 2 or _JSON_LINES.match(text):
         return "log"
@@ -65,7 +69,7 @@ def detect(text: str) -> str:
     is_marked_up = has_headings and (fences or _MARKUP.search(unfenced))
     if is_marked_up and _share_of_code(unfenced) < 0.3:
         return "markdown"
-    if min(text.count(opening, 0, 200_000) for opening in ("\n\n## ", "\n\n```")) > 2:
+    if min(text.count(opening, 0, _SEARCHED_CHARS) for opening in ("\n\n## ", "\n\n```")) > 2:
         return "markdown"  # It opens with much HTML.
     logged, coded = _share(_LOG, _lines(sample)), _share_of_code(sample)
     if logged >= 0.1 and logged > coded:
@@ -74,7 +78,12 @@ def detect(text: str) -> str:
         return "markdown"
     if coded >= 0.25:
         return "code"
-    return "log" if _is_monotonous(_lines(sample)) or "\nTraceback (most" in text else "text"
+    return "log" if _is_monotonous(_lines(sample)) or _has_traceback(text) else "text"
+
+
+def _has_traceback(text: str) -> bool:
+    ends = text[:_SEARCHED_CHARS], text[-_SEARCHED_CHARS:]
+    return any("\nTraceback (most" in end for end in ends)
 
 
 def _is_monotonous(lines: list[str]) -> bool:
@@ -101,13 +110,15 @@ def _lines(text: str) -> list[str]:
 
 
 def _share(pattern: re.Pattern[str], lines: list[str]) -> float:
-    return sum(1 for line in lines if pattern.search(line)) / max(len(lines), 1)
+    voters = lines[:: len(lines) // _VOTERS | 1]  # An odd stride, since lines may alternate.
+    return sum(1 for line in voters if pattern.search(line)) / max(len(voters), 1)
 
 
-def _is_diff(text: str, lines: list[str]) -> bool:
+def _is_diff(text: str) -> bool:
     """It may open with a commit's message, but a page or a log that quotes a diff is none."""
     if re.match(r"\ufeff?(?:diff -|Index: |(?:commit|From) [0-9a-f]{40}\b)", text):
         return "\n@@ " in text or text.startswith("diff --git")
+    lines = _lines(text[:_SAMPLE_CHARS])
     first = next((at for at, line in enumerate(lines) if HUNK.match(line)), None)
     if first is None or first > 60 or "\n```" in text[:_SAMPLE_CHARS]:
         return False
@@ -121,7 +132,7 @@ def _is_table(head: str) -> bool:
         return False
     if _RULE.match(rows[1]):
         return sum("|" in row for row in rows) > 0.9 * len(rows)
-    return any(_is_divided(rows, delimiter) for delimiter in "\t,;|")
+    return any(_is_divided(rows, delimiter) for delimiter in DELIMITERS)
 
 
 def _is_divided(rows: list[str], delimiter: str) -> bool:

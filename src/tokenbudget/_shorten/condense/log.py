@@ -14,7 +14,7 @@ from itertools import compress, repeat
 
 from ..._support.spans import Span
 from . import terminal
-from .ranking import Ranking, Share
+from .ranking import BudgetShare, Ranking
 
 # Cheap to find in a line's lower case, and in every line that the patterns below match.
 _HINT = re.compile(
@@ -59,8 +59,9 @@ _FOREIGN_FRAME = re.compile(
 )
 _NUMBER = re.compile(r"\d[\da-fA-F-]*")
 
-# Points for what a line says, for being the last before a bad end, and for being the only one of
-# its shape in a log that otherwise repeats itself.
+# Points for what a line says, for being the last before a failed step ends, and for being unique in
+# a repetitive log. These and the numbers below were set on the LogChunks projects that the
+# retention benchmark doesn't hold out.
 _GRAVE_POINTS, _FAILURE_POINTS, _TROUBLE_POINTS, _WARNING_POINTS = 9.0, 6.0, 2.5, 0.7
 _END_POINTS, _RARE_POINTS = 5.0, 3.0
 # The lines over which nearness to an end halves, and over which an alarm comes to count for less.
@@ -70,17 +71,19 @@ _FAR_ALARM, _CLEAN_UP_ALARM = 0.4, 0.25
 _FADE_DOWN, _FADE_UP = 0.9, 0.75
 # An indented line goes on with the one above it, as a traceback's frames do.
 _FADE_IN_BLOCK = 0.96
-# What is left for a frame in someone else's code.
+# The share of its score that a frame in a library's code keeps.
 _FOREIGN = 0.7
-# What is left for a line that only says that a test passed.
+# The share that a line keeps if it only says that a test passed.
 _PASS = 0.4
-# What is left for a line that comes again word for word, and the length that halves a score.
+# The share that a verbatim repeat keeps, and the line length that halves a score.
 _DUPLICATE, _HALVING_CHARS = 0.6, 1000
-# A shape that has been read this often is taken to say what it said before.
+# After this many lines of one shape, the rest reuse their score without being matched.
 _READINGS = 3
 
 
-class Log(Ranking):
+class LogRanking(Ranking):
+    counts_earlier_marks = True
+
     def __init__(self, text: str) -> None:
         self._is_stamped = terminal.is_stamped(text)
         starts = array("i")
@@ -96,7 +99,7 @@ class Log(Ranking):
             "i", sorted(range(len(scores) - 1, -1, -1), key=scores.__getitem__, reverse=True)
         )
 
-    def order(self, share: Share) -> Iterator[Span]:
+    def order(self, share: BudgetShare) -> Iterator[Span]:
         yield self.unit(len(self) - 1)
         yield from map(self.unit, self._order)
 
@@ -128,14 +131,16 @@ def _alarm(line: str) -> float:
 
 
 def _is_bad_end(line: str) -> bool:
-    may_be = "xit" in line or "rror]" in line or "ob failed" in line  # This spares most a search.
+    may_be = (
+        "xit" in line or "rror]" in line or "ob failed" in line
+    )  # This quick check saves most lines a search.
     return may_be and bool(_BAD_END.search(line)) and not _FAREWELL.match(line)
 
 
 def _lines_to_an_end(lines: list[str]) -> Iterator[int]:
-    """From the last line up: how far below it a step ended badly, or the log does.
+    """For each line from the last up, its distance to a failed step's end, or the log's.
 
-    What follows the last bad end is clean-up, and gets -1.
+    Lines after the last failed step are clean-up, and get -1.
     """
     ends = {at for at, line in enumerate(lines) if _is_bad_end(line)} or {len(lines) - 1}
     distance = -1
@@ -145,7 +150,7 @@ def _lines_to_an_end(lines: list[str]) -> Iterator[int]:
 
 
 def _weight_of_place(distance: int, alarm: float) -> float:
-    """An alarm long before the end was probably survived, unless it is grave."""
+    """An error long before the end was probably recovered from, unless it is fatal."""
     if distance < 0:
         return _CLEAN_UP_ALARM
     nearness = 1 if alarm == _GRAVE_POINTS else 1 / (1 + distance / _ALARM_REACH)
@@ -156,7 +161,7 @@ def _scores(lines: list[str]) -> array[float]:
     """A line's shape is its text without its numbers. Of its repeats, the last counts most."""
     shapes = [hash(_NUMBER.sub("0", line)) for line in lines]
     times, seen = Counter(shapes), Counter[int]()
-    # A service's log repeats a few shapes. There a rare one is news, wherever it is.
+    # A service's log repeats a few shapes, so a rare one matters wherever it is.
     monotony = max(1 - 10 * len(times) / len(lines), 0)
     alarms: dict[int, float] = {}
     later: set[str] = set()

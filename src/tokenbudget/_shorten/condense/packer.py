@@ -9,14 +9,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
 
 from ..._errors import InputTooLargeError
+from ..._outline.cut_points import outside_numbers
 from ..._support.search import largest_fitting
-from ..._support.spans import Span
+from ..._support.spans import Span, SpanSet
 from ..._text import counting, truncating
 from ..._text.meter import Meter
-from .kept import MARK, Kept, written
-from .ranking import Ranking
+from ..._text.truncating import Ends, Keep
+from .ranking import MARK, Ranking
 
 # More characters than this are never worth a token, so no more of a long range is read.
 _CHARS_PER_TOKEN = 32
@@ -29,73 +32,94 @@ _LEAST_USED = 0.9
 _FILLED_FROM = 200
 
 
-class Packer:
-    """For one budget. `sizes` remembers the ranges' tokens from one budget to the next."""
+class Packing(NamedTuple):
+    spans: tuple[Span, ...]
+    text: str
+    tokens: int
 
-    def __init__(
-        self, meter: Meter, ranking: Ranking, max_tokens: int, sizes: dict[Span, int]
-    ) -> None:
+
+class Packer:
+    """For one budget."""
+
+    def __init__(self, meter: Meter, ranking: Ranking, max_tokens: int) -> None:
         self._meter = meter
         self._ranking = ranking
-        self._max_tokens = max_tokens
-        self._sizes = sizes
-        self._mark_tokens = meter.engine.count("[… 12 lines]\n" if ranking.has_lines else MARK)
+        self.max_tokens = max_tokens
+        self._sizes = ranking.span_tokens
+        self._mark_tokens = meter.engine.count(
+            ranking.gap_line(12, 0) + "\n" if ranking.has_lines else MARK
+        )
         self._cap = max(int(max_tokens * ranking.most_share), _ALWAYS_WHOLE_TOKENS)
-        self._kept = Kept()
+        # A small budget is soon as full as it can be, and each miss may cost a cut.
+        self._most_misses = min(_MOST_MISSES, 4 * max_tokens + 1)
+        self._kept = SpanSet()
         #: What was taken, a range and its context at a time.
         self._steps: list[list[Span]] = []
         self._used = self._mark_tokens
+        #: The budget, less what the estimate has been found to miss.
+        self._room = max_tokens
         self._counted_steps = 0
-        #: Ranges that were cut or passed over, which may have what is left at the end.
+        #: Ranges that were cut or skipped. They are tried again with any room that is left.
         self._waiting: list[Span] = []
 
     def share(self, spans: Iterable[Span]) -> float:
         total = 0
         for span in spans:
             total += min(self._size(span), self._cap) + self._mark_tokens
-            if total > self._max_tokens:
+            if total > self.max_tokens:
                 break
-        return total / max(self._max_tokens, 1)
+        return total / max(self.max_tokens, 1)
 
-    def pack(self, order: Iterable[Span]) -> tuple[tuple[Span, ...], str, int]:
-        """The ranges, their text, and its tokens."""
+    def pack(self, order: Iterable[Span]) -> Packing:
         misses = 0
         for span in order:
             if not self._take(span, self._cap):
                 misses += 1
-                is_full = self._used >= self._max_tokens * self._ranking.full_share
-                if is_full or misses > _MOST_MISSES:
+                is_full = self._used >= self.max_tokens * self._ranking.full_share
+                if is_full or misses > self._most_misses:
                     break
         self._fill()
-        return self._trimmed()
+        return self.trimmed(self.max_tokens)
 
     def _fill(self) -> None:
-        for span in self._waiting[:_MOST_MISSES]:
-            self._recount()
+        for span in islice(self._waiting, min(self._most_misses, self.max_tokens // 4 + 1)):
+            self._give_back_excess()
             is_enough = (
-                self._used >= self._max_tokens * _LEAST_USED or self._max_tokens < _FILLED_FROM
+                self._used >= self.max_tokens * _LEAST_USED or self.max_tokens < _FILLED_FROM
             )
             if self._steps and is_enough:
                 return
             for gap in [*self._kept.missing(span)]:
-                if not self._take(gap, self._max_tokens):
+                if not self._take(gap, self.max_tokens):
                     context = self._cost(self._context(gap))
-                    self._take(gap, self._max_tokens - self._used - context - 3 * self._mark_tokens)
+                    self._take(gap, self._room - self._used - context - 3 * self._mark_tokens)
         if not self._steps and self._waiting and not self._ranking.context(self._waiting[0][0]):
             self._steps.append(
-                self._cut(self._waiting[0], self._max_tokens - self._mark_tokens, head_only=True)
+                self._cut(self._waiting[0], self.max_tokens - self._mark_tokens, head_only=True)
             )
+
+    def _give_back_excess(self) -> None:
+        self._recount()
+        while self._used > self.max_tokens and self._steps:
+            self._room -= self._used - self.max_tokens
+            self._waiting += self._steps.pop()[-1:] * 2  # Whole, and then in part.
+            self._kept, self._counted_steps = SpanSet(self._parts(len(self._steps))), -1
+            self._recount()
 
     def _take(self, span: Span, cap: int) -> bool:
         """Says whether it fitted, whole or cut to `cap`."""
         if not any(self._kept.missing(span)):
             return True
-        parts = [span] if self._size(span) <= cap else self._cut(span, cap)
+        if self._size(span) <= cap:
+            parts = [span]
+        else:  # A cut keeps at least half of its cap, and is not worth making if that can't fit.
+            may_fit = cap // 2 <= self.max_tokens - self._used + self._mark_tokens
+            parts = self._cut(span, cap) if may_fit else []
         step = [*self._context(span), *parts]
         cost = self._cost(step)
-        if self._used + cost > self._max_tokens:
+        if self._used + cost > self._room:
             self._recount()
-        is_taken = bool(parts) and self._used + cost <= self._max_tokens
+        is_taken = bool(parts) and self._used + cost <= self._room
         if is_taken:
             self._steps.append(step)
             self._used += cost
@@ -116,7 +140,7 @@ class Packer:
 
     def _cost(self, step: list[Span]) -> int:
         total, end_of_text = 0, len(self._ranking.text)
-        for span in Kept(step).spans:
+        for span in SpanSet(step).spans:
             for start, end in self._kept.missing(span):
                 joins = (start == 0 or self._kept.has(start - 1)) + (
                     end == end_of_text or self._kept.has(end)
@@ -127,7 +151,7 @@ class Packer:
     def _size(self, span: Span) -> int:
         if span not in self._sizes:
             shown = self._ranking.shown(*span)
-            if len(shown) > _CHARS_PER_TOKEN * (self._max_tokens + _ALWAYS_WHOLE_TOKENS):
+            if len(shown) > _CHARS_PER_TOKEN * (self.max_tokens + _ALWAYS_WHOLE_TOKENS):
                 return len(shown)
             self._sizes[span] = self._count(shown)
         return self._sizes[span]
@@ -148,37 +172,36 @@ class Packer:
         reach = min(_CHARS_PER_TOKEN * tokens, self._meter.max_run_chars, end - start)
         if tokens <= 0:
             return []
-        head = truncating.truncate(
-            self._meter, text[start : start + reach], tokens - tail_tokens, "head", "", "line"
-        )
-        tail = truncating.truncate(
-            self._meter, text[end - reach : end], tail_tokens, "tail", "", "line"
-        )
+        head = self._end_of(text[start : start + reach], tokens - tail_tokens, "head").head
+        last = self._end_of(text[end - reach : end], tail_tokens, "tail")
+        tail = last.head + last.tail
         ends = (span[0], start + len(head)), (end - len(tail), end)
         return [(first, last) for first, last in ends if last > first]
+
+    def _end_of(self, text: str, tokens: int, keep: Keep) -> Ends:
+        return truncating.ends(self._meter, text, tokens, keep, "", "line", outside_numbers)
 
     def _recount(self) -> None:
         if self._counted_steps < len(self._steps):
             self._counted_steps = len(self._steps)
-            self._used = self._count(written(self._ranking, self._kept.spans))
+            self._used = self._count(self._ranking.write(self._kept.spans))
 
-    def _trimmed(self) -> tuple[tuple[Span, ...], str, int]:
-        drafts = {}
+    def trimmed(self, max_tokens: int) -> Packing:
+        """What was packed, less its last steps. `max_tokens` may be below the packer's own."""
 
-        def size(steps: int) -> int:
-            spans = Kept(self._parts(steps)).spans
-            text = written(self._ranking, spans)
-            drafts[steps] = spans, text, self._count(text)
-            return drafts[steps][2]
+        def packing(steps: int) -> Packing:
+            spans = SpanSet(self._parts(steps)).spans
+            text = self._ranking.write(spans)
+            return Packing(spans, text, self._count(text))
 
         every = len(self._steps)
-        steps = largest_fitting(
-            size, self._max_tokens, 0, every, every, self._used / (every + 1) + 1
+        per_step = self._used / (every + 1) + 1
+        guess = every - int(max(self._used - max_tokens, 0) / per_step)
+        found = largest_fitting(
+            packing, lambda each: each.tokens, max_tokens, 0, every, guess, per_step
         )
-        if steps is not None:
-            return drafts[steps]
-        mark = MARK if self._count(MARK) <= self._max_tokens else ""
-        return (), mark, self._count(mark)
+        mark = MARK if not found and self._count(MARK) <= max_tokens else ""
+        return found or Packing((), mark, self._count(mark))
 
     def _parts(self, steps: int) -> Iterator[Span]:
         return (part for step in self._steps[:steps] for part in step)

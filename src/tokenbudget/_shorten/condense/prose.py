@@ -5,7 +5,7 @@ from __future__ import annotations
 from .ranking import Ranking, sentence_starts
 
 
-class Prose(Ranking):
+class ProseRanking(Ranking):
     has_lines = False
     most_share = 0.5
     full_share = 0.9

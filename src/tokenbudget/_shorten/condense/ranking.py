@@ -1,4 +1,4 @@
-"""What a format tells the packer: which ranges of a text come first. It knows nothing of tokens."""
+"""What a format tells the packer: which ranges of a text come first."""
 
 from __future__ import annotations
 
@@ -8,12 +8,15 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
-from ..._outline import boundaries, graphemes
+from ..._outline import boundaries
+from ..._outline.cut_points import outside_numbers
 from ..._support.spans import Span
 
 #: Says what share of the budget some ranges would take.
-Share = Callable[[Iterable[Span]], float]
+BudgetShare = Callable[[Iterable[Span]], float]
 
+MARK = "[…]"
+_GAP_LINE = re.compile(r"\[… (\d{1,9}) lines\](?=\r?\n|\Z)")
 # A line's end, and the blank lines that go with it.
 _LINE_END = re.compile(r"\n(?:\s*\n)?")
 _LONGEST_SENTENCE = 600
@@ -32,15 +35,20 @@ class Ranking:
     full_share = 0.97
     #: Whether a unit near a match for a query is likely to be about the same thing.
     flows = True
+    is_searchable = True
+    #: Whether a line such as "[… 40 lines]" is from an earlier cut. A document may just quote one.
+    counts_earlier_marks = False
 
     def __init__(self, text: str, starts: Iterable[int]) -> None:
         self.text = text
+        #: The packer's counts of ranges, kept from one budget to the next.
+        self.span_tokens: dict[Span, int] = {}
         #: Where each unit starts, and last the text's end.
         self.edges = array("i", starts)
         if not self.edges or self.edges[-1] < len(text):
             self.edges.append(len(text))
 
-    def order(self, share: Share) -> Iterable[Span]:
+    def order(self, share: BudgetShare) -> Iterable[Span]:
         """Ranges that cover the text, the most needed first. They may overlap."""
         return self.from_both_ends(0)
 
@@ -55,13 +63,48 @@ class Ranking:
     def shown(self, start: int, end: int) -> str:
         return self.text[start:end]
 
-    def indent_at(self, position: int) -> str:
+    def margin_at(self, position: int) -> str:
         """What must come before a mark here, so that it doesn't end the block that it is in."""
         return ""
 
     def closing(self, last: int) -> str:
         """What must follow a result whose last kept character is here."""
         return ""
+
+    def write(self, spans: Sequence[Span]) -> str:
+        """The ranges, with a mark in each gap."""
+        text = self.write_between(0, len(self.text), spans)
+        if closing := spans and self.closing(spans[-1][1] - 1):
+            return text + "\n" * (not text.endswith("\n")) + closing
+        return text
+
+    def write_between(self, position: int, stop: int, spans: Sequence[Span]) -> str:
+        pieces: list[str] = []
+        for start, end in spans:
+            pieces += self._mark(position, start), self.shown(start, end)
+            position = end
+        return "".join(pieces) + self._mark(position, stop)
+
+    def _mark(self, start: int, end: int) -> str:
+        """Whole lines are counted on a line of their own. Part of a line never joins another."""
+        if start == end:
+            return ""
+        text, is_last = self.text, end == len(self.text)
+        starts_line = start == 0 or text[start - 1] in "\n\f"
+        ends_line = is_last or text[end - 1] in "\n\f"
+        breaks = text.count("\n", start, end - is_last) + is_last
+        if not (self.has_lines and breaks):
+            after = "\n" if ends_line else " " * (not self.has_lines)
+            return MARK + after * (not is_last)
+        marked = _GAP_LINE.finditer(text, start, end) if self.counts_earlier_marks else ()
+        earlier = sum(int(found[1]) - 1 for found in marked)
+        lines, margin = breaks - (not starts_line) + earlier, self.margin_at(start)
+        marks = [MARK] * (not starts_line) + [margin + self.gap_line(lines, end)] * bool(lines)
+        return "\n".join(marks) + "\n" * (not is_last) + (margin + MARK) * (not ends_line)
+
+    def gap_line(self, lines: int, end: int) -> str:
+        """The mark for whole lines that are left out before `end`."""
+        return f"[… {lines} line{'s' * (lines != 1)}]"
 
     def __len__(self) -> int:
         return len(self.edges) - 1
@@ -75,11 +118,16 @@ class Ranking:
     def units(self, start: int, end: int) -> Iterator[Span]:
         return pairwise(self.edges[self.index_at(start) : self.index_at(end - 1) + 2])
 
-    def from_both_ends(self, first: int) -> Iterator[Span]:
-        """The units from `first` on, so that the head and the tail grow alike."""
-        edges, head, tail = self.edges, first, len(self)
+    def whole_units(self, span: Span) -> Span:
+        """The range, widened to the edges of its units."""
+        return self.edges[self.index_at(span[0])], self.edges[self.index_at(span[1] - 1) + 1]
+
+    def from_both_ends(self, first: int, stop: int | None = None) -> Iterator[Span]:
+        """The units from `first` to `stop`, so that the head and the tail grow alike."""
+        edges, head, tail = self.edges, first, len(self) if stop is None else stop
+        end = edges[tail]
         while head < tail:
-            if edges[head] - edges[first] <= edges[-1] - edges[tail]:
+            if edges[head] - edges[first] <= end - edges[tail]:
                 yield self.unit(head)
                 head += 1
             else:
@@ -113,12 +161,12 @@ def window_starts(text: str, start: int, end: int, most_chars: int) -> Iterator[
     yield start
     while end - start > most_chars:
         space = text.find(" ", start + step, start + 2 * step)
-        start = space + 1 if space >= 0 else _between_graphemes(text, start + step)
+        start = space + 1 if space >= 0 else _cut_point_after(text, start + step)
         yield start
         most_chars = 2 * step
 
 
-def _between_graphemes(text: str, position: int) -> int:
+def _cut_point_after(text: str, position: int) -> int:
     """Only what is near is read, so a huge run of accents costs no more than any other text."""
     near = max(position - 32, 0)
-    return near + graphemes.around(text[near : position + 32], position - near)[1]
+    return near + outside_numbers(text[near : position + 32], position - near)[1]

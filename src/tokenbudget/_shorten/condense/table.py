@@ -5,35 +5,43 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from ..._io.tables import DELIMITERS
 from ..._support.spans import Span
-from .ranking import Ranking, Share, line_starts
+from .ranking import BudgetShare, Ranking, line_starts
 
 #: The line under a Markdown table's header.
 RULE = r"(?=[^\n]*\|)[ \t>|:]*-[-| \t:]*\r?$"
 QUOTED_CELL = re.compile(r'(?<![^,;\t\n\ufeff])"[^"]*(?:""[^"]*){0,9999}"(?![^,;\t\r\n])')
 _RULE = re.compile(RULE, re.MULTILINE)
+_DELIMITER = re.compile(f"[{DELIMITERS}]")
+# All that a row with no values is made of. Spreadsheets save thousands of those.
+_PADDING = DELIMITERS + ' "\r\n'
+_EMPTY_ROW = re.compile(f"[{_PADDING}]*")
 # A title, or a note to a spreadsheet, may come above the header.
 _MOST_TITLES = 3
 
 
-class Table(Ranking):
+class TableRanking(Ranking):
     most_share = 0.5
     full_share = 0.9
     flows = False
+    counts_earlier_marks = True
 
     def __init__(self, text: str) -> None:
         super().__init__(text, _row_starts(text))
         rows = range(min(_MOST_TITLES + 2, len(self)))
         ruled = (row for row in rows if _RULE.match(text, *self.unit(row)))
         divided = (
-            row for row in rows if re.search(r"[,;\t|].*[^,;\s]", self.shown(*self.unit(row)))
+            row for row in rows if _DELIMITER.search(self.shown(*self.unit(row)).rstrip(_PADDING))
         )
         self._header_rows = next(ruled, next(divided, 0)) + 1
         self._header = 0, self.edges[self._header_rows]
 
-    def order(self, share: Share) -> Iterator[Span]:
+    def order(self, share: BudgetShare) -> Iterator[Span]:
         yield self._header
-        yield from self.from_both_ends(self._header_rows)
+        end = len(self.text.rstrip(_PADDING))
+        rows = self.from_both_ends(self._header_rows, self.index_at(max(end - 1, 0)) + 1)
+        yield from (row for row in rows if not _EMPTY_ROW.fullmatch(self.text, *row))
 
     def context(self, position: int) -> Sequence[Span]:
         return [self._header]

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 
-_ESCAPE = re.compile(
-    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M])"
-)
+from ..._support.escaping import without_escapes
+
 # GitHub and Azure write seven decimals, which services don't. GitLab adds the stream's number.
 _STAMP = re.compile(
     r"(?:[^\t\n]{0,200}\t[^\t\n]{0,200}\t)??"
@@ -28,6 +27,6 @@ def cleaned(line: str, *, stamped: bool) -> str:
     line = line.rstrip("\r")
     if "\r" in line:
         overwritten, _, line = line.rpartition("\r")
-        if "\x1b[" in line and not re.search(r"\x1b\[[012]?K", line) and not _ESCAPE.sub("", line):
+        if "\x1b[" in line and not re.search(r"\x1b\[[012]?K", line) and not without_escapes(line):
             line = overwritten.rpartition("\r")[2]  # A colour alone overwrites nothing.
-    return _ESCAPE.sub("", line) if "\x1b" in line else line
+    return without_escapes(line)

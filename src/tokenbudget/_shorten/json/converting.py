@@ -1,15 +1,16 @@
-"""Shows JSON the Python values that it has no form for, one level at a time."""
+"""Converts the values in `truncate_json`'s data that aren't JSON, a level at a time."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from enum import Enum
 from typing import Any
 
 from ..._support import records
 from . import json_values
-from .json_values import CONTAINERS, is_typed_record
+from .faults import CONTAINERS, fault_in
+from .json_values import is_typed_record
 
 Default = Callable[[Any], Any] | None
 
@@ -30,21 +31,17 @@ def from_python(default: Default, value: Any, in_record: bool) -> Any:
     if has_dump(value):
         text = dump(value, default)
         return json_values.parse(text, "data", allow_nan=True, number=lambda n: _Number(n.encode()))
-    if is_typed_record(value):
-        return records.members(value)
-    if default is not None:
+    if default is not None and not is_typed_record(value):
         if (converted := default(value)) is value:
             raise TypeError("default returned its argument")
         return from_python(default, converted, in_record)
-    if in_record and isinstance(value, Mapping):
-        return dict(value)
-    if in_record and isinstance(value, Enum):
+    if not (in_record or is_typed_record(value)):
+        raise TypeError("no JSON")
+    if isinstance(value, Enum):
         return from_python(default, value.value, in_record)
-    if in_record and type(value).__module__ == "numpy":
+    if type(value).__module__ == "numpy":
         return value.tolist()
-    if in_record and records.is_passed_as_text(value):
-        return value.isoformat() if hasattr(value, "isoformat") else str(value)
-    raise TypeError("no JSON")
+    return value.isoformat() if hasattr(value, "isoformat") else records.as_data(value)
 
 
 def has_dump(value: Any) -> bool:
@@ -62,4 +59,4 @@ def dump(model: Any, default: Default = None) -> str:
         if default is not None:
             with suppress(ValueError):
                 return str(model.__pydantic_serializer__.to_json(model, fallback=default).decode())
-        raise json_values.fault_in(model, type(model).__name__, refusal=error) from error
+        raise fault_in(model, type(model).__name__, refusal=error) from error

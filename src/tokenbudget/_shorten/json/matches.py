@@ -7,15 +7,16 @@ from itertools import islice
 from typing import Any
 
 from ..._support.paths import Path, Paths
+from ..item_text import flat_text, item_text
 from ..options import Focus
-from .json_values import CONTAINERS, approximate_chars
+from .faults import CONTAINERS
+from .json_values import approximate_chars
 from .parts import Part, Preference
 
 # A larger container is searched member by member.
 _LARGEST_ITEM_CHARS = 4000
 _LARGEST_MEMBER_CHARS = 200
 _MOST_MATCHES = 5000
-_MOST_WORDS = 5000
 _MOST_CANDIDATES = 2_000_000
 # How much of one match is shown before the next begins.
 _HEAD_START_CHARS = 400
@@ -26,46 +27,37 @@ def matching_paths(root: Part, focus: Focus, rank: int = 0) -> Paths:
         return ()
     from .. import relevance
 
-    found = [*islice(_candidates(root), _MOST_CANDIDATES)]
-    texts = [text for _, text in found]
+    parents: list[tuple[Any, ...]] = []
+    keys, texts = [], []
+    for steps, key, text in islice(_candidates(root), _MOST_CANDIDATES):
+        parents.append(steps)
+        keys.append(key)
+        texts.append(text)
     if focus.score:
         best = relevance.ranked_by(focus.score, texts) if texts else []
     else:
         best = relevance.ranked_texts(texts, focus.query or "")
     return tuple(
-        Path(found[index][0], Preference(rank, place * _HEAD_START_CHARS))
+        Path((*parents[index], keys[index]), Preference(rank, place * _HEAD_START_CHARS))
         for place, index in enumerate(best[:_MOST_MATCHES])
     )
 
 
-def _candidates(root: Part) -> Iterator[tuple[tuple[Any, ...], str]]:
-    """The path and the words of each item or member that is small enough to be taken whole."""
-    pending: list[tuple[tuple[Any, ...], Part]] = [((), root)]
+def _candidates(root: Part) -> Iterator[tuple[tuple[Any, ...], Any, str]]:
+    """Each item or member that is small enough to be taken whole: its parent, key and words."""
+    pending: list[tuple[tuple[Any, ...], Part, Iterator[Any]]]
+    pending = [((), root, root.visible_keys())] if isinstance(root.value, CONTAINERS) else []
     while pending:
-        steps, part = pending.pop()
-        is_member = part.parent is not None and isinstance(part.parent.value, dict)
-        most = (
-            _LARGEST_MEMBER_CHARS if is_member and not _is_flat(part.value) else _LARGEST_ITEM_CHARS
-        )
-        is_container = isinstance(part.value, CONTAINERS)
-        if is_container and (not steps or approximate_chars(part.value, most) >= most):
-            pending += [((*steps, key), part.child(key)) for key in part.visible_keys()][::-1]
-        elif steps:
-            yield steps, " ".join(islice(_words(part), _MOST_WORDS))
-
-
-def _is_flat(value: Any) -> bool:
-    """Whether it is a record of scalars, which is read as one thing."""
-    return isinstance(value, dict) and not any(isinstance(v, CONTAINERS) for v in value.values())
-
-
-def _words(part: Part) -> Iterator[str]:
-    pending = [part]
-    while pending:
-        part = pending.pop()
-        if part.parent and isinstance(part.parent.value, dict):
-            yield f"{part.key}:"
-        if isinstance(part.value, CONTAINERS):
-            pending += [*map(part.child, part.visible_keys())][::-1]
+        steps, parent, keys = pending[-1]
+        is_member = isinstance(parent.value, dict)
+        for key in keys:
+            value = parent.value_at(key)
+            text = flat_text(value)
+            most = _LARGEST_MEMBER_CHARS if is_member and text is None else _LARGEST_ITEM_CHARS
+            chars = approximate_chars(value, most) if text is None else len(text)
+            if isinstance(value, CONTAINERS) and chars >= most:
+                pending.append(((*steps, key), parent.child(key), parent.child(key).visible_keys()))
+                break
+            yield steps, key, f"{key}: " * is_member + (text or item_text(value))
         else:
-            yield part.value.decode() if isinstance(part.value, bytes) else str(part.value)
+            pending.pop()

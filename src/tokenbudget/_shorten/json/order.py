@@ -10,16 +10,18 @@ and of `b`, their details, their links and empty values, and last what is nested
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from typing import Any, NamedTuple
 
 from ..._support.paths import LOOKAHEAD_ITEMS, Path, any_match_inside, matches
 from ..._support.records import RECORD_KEYS
-from .json_values import CONTAINERS, approximate_chars
-from .kinds import PHRASE_CHARS, Kind, can_be_cut, is_naming, kind_of
+from .faults import CONTAINERS
+from .json_values import approximate_chars
+from .kinds import PHRASE_CHARS, MemberKind, can_be_cut, is_naming, kind_of
+from .outliers import outliers
 from .parts import Need, Part, Preference
 
-#: Tiers: what is shown with its parent or not at all, what leads to more pins, and the rest.
+#: Tiers: a part that is always shown with its parent, one on the way to a pin, and the rest.
 BOUND, PINNED, FREE = range(3)
 #: A text is shown from this many characters on, so that it is never a mark alone.
 FIRST_CHARS = 8
@@ -41,7 +43,7 @@ _END_MEMBERS = 256
 _SEARCHED_MEMBERS = 20_000
 
 #: A position, a key, a value and its kind.
-_Member = tuple[int, Any, Any, Kind]
+_Member = tuple[int, Any, Any, MemberKind]
 
 
 class Reveal(NamedTuple):
@@ -64,12 +66,15 @@ def queues(part: Part, reveal: Reveal, *, both_ends: bool) -> list[Iterator[Reve
     value = part.value
     if not isinstance(value, dict):
         has_texts = both_ends and value and isinstance(value[0], str) and isinstance(value[-1], str)
-        return [
-            _items(part, reveal, _from_both_ends(len(value)) if has_texts else part.visible_keys())
-        ]
+        indexes = (
+            filterfalse(part.is_hidden, _from_both_ends(len(value)))
+            if has_texts
+            else part.visible_keys()
+        )
+        return [_items(part, reveal, indexes), _unusual_items(part)]
     if part.is_pinned:
         return [(Reveal(BOUND, 0, at, key) for at, key in enumerate(value))]
-    if len(value) <= RECORD_KEYS:
+    if _is_record(value):
         return [iter(sorted(_record(part, reveal), key=lambda each: each[:2]))]
     return _collection(part)
 
@@ -122,7 +127,14 @@ def characters(text: str, shown: int, *, in_row: bool) -> Iterator[Reveal]:
 
 
 def _is_wide(value: Any) -> bool:
-    return isinstance(value, dict) and _NARROW_KEYS < len(value) <= RECORD_KEYS
+    return isinstance(value, dict) and len(value) > _NARROW_KEYS and _is_record(value)
+
+
+def _is_record(value: dict[Any, Any]) -> bool:
+    """Tells a record from a collection of like members. A record may have a hundred keys."""
+    if len(value) <= RECORD_KEYS:
+        return True
+    return len(value) <= 4 * RECORD_KEYS and len({*map(type, value.values())} - {type(None)}) > 2
 
 
 def _row_chars(part: Part, key: Any) -> int:
@@ -153,12 +165,19 @@ def _items(array: Part, reveal: Reveal, indexes: Iterator[int]) -> Iterator[Reve
         offset += chars * _SMALL_PACE if is_small else max(chars, 0 if offset else _LONG_START)
 
 
+def _unusual_items(array: Part) -> Iterator[Reveal]:
+    """After the first item, they take turns with those that follow it."""
+    for turn, index in enumerate(() if array.is_pinned else outliers(array.value)):
+        if not array.is_hidden(index):
+            yield Reveal(FREE, _LONG_START / 2 + turn * _HEADLINE_GAP, index, index, is_row=True)
+
+
 def _can_shrink(value: Any) -> bool:
     return isinstance(value, CONTAINERS) or can_be_cut(value)
 
 
 def _is_later_row(reveal: Reveal) -> bool:
-    """Part of a first row still shows what the rows are like. Part of a later one adds nothing."""
+    """A first row may be shown in part, as an example. Later rows are whole or left out."""
     return reveal.is_row and reveal.position > 0 and reveal.tier == FREE
 
 
@@ -178,7 +197,7 @@ def _record(record: Part, reveal: Reveal) -> Iterator[Reveal]:
         if not record.is_hidden(key):
             value = record.child(key).value
             kind = kind_of(key, value)
-            (nested if kind is Kind.NESTED else scalars).append((position, key, value, kind))
+            (nested if kind is MemberKind.NESTED else scalars).append((position, key, value, kind))
     last = 0.0
     for position, key, value, kind in sorted(scalars, key=_names_and_cheapest_first):
         offset, delay = kind * gap, _delay(key, value)
@@ -187,9 +206,9 @@ def _record(record: Part, reveal: Reveal) -> Iterator[Reveal]:
         bound = together and not offset and not delay
         tier = _pinned_tier(record, key)
         tier = (BOUND if bound else FREE) if tier is None else tier
-        whole = bound and kind is Kind.HEADLINE
+        whole = bound and kind is MemberKind.HEADLINE
         yield Reveal(tier, offset + delay, position, key, is_row=reveal.is_row, is_whole=whole)
-    offset = max(last + 2, Kind.NESTED * reveal.spread)
+    offset = max(last + 2, MemberKind.NESTED * reveal.spread)
     for position, key, value, _ in sorted(nested, key=_tiny_and_named_first):
         is_tiny = approximate_chars(value, _TINY_CHARS) < _TINY_CHARS
         tier = _pinned_tier(record, key)
@@ -209,7 +228,7 @@ def _names_and_cheapest_first(member: _Member) -> tuple[bool, int]:
 
 
 def _tiny_and_named_first(member: _Member) -> tuple[bool, bool, int]:
-    """Things with names are what a document is about, and the largest of them most of all."""
+    """Tiny members first. Then those with names, largest first, as they are the main content."""
     value = member[2]
     first = value if isinstance(value, dict) else value[0]
     is_named = isinstance(first, dict) and any(map(is_naming, islice(first, RECORD_KEYS)))
@@ -272,6 +291,6 @@ def _in_turn(part: Part, members: Iterator[tuple[int, Any]], offset: float) -> I
 
 
 def _delay(key: Any, value: Any) -> int:
-    """A huge key or number can't be cut, so it goes last rather than block what would fit."""
+    """A huge key or number can't be cut, so it goes last, where it blocks nothing."""
     chars = (len(key) if isinstance(key, str) else 0) + (len(value) if type(value) is bytes else 0)
     return chars**2 if chars > _SMALL_CHARS else 0

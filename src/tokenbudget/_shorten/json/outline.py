@@ -10,10 +10,10 @@ from itertools import count
 from operator import attrgetter
 from typing import Any
 
-from ..._outline import graphemes
+from ..._outline.cut_points import outside_numbers
 from ..._support import paths
 from . import json_values, order
-from .json_values import CONTAINERS
+from .faults import CONTAINERS
 from .kinds import can_be_cut
 from .order import BOUND, FREE, Reveal
 from .parts import Part
@@ -23,18 +23,18 @@ ELLIPSIS = "…"
 _NEVER = sys.maxsize
 
 
-class _Node:
+class _Shown:
     __slots__ = (
         "children", "growth", "is_closed", "label", "leader", "level", "part", "position",
         "since", "tier",
     )  # fmt: skip
 
-    def __init__(self, part: Part, position: int, level: float, leader: _Node | None) -> None:
+    def __init__(self, part: Part, position: int, level: float, leader: _Shown | None) -> None:
         self.part = part
         self.position = position
         self.level = level
-        #: The node that it is shown together with: itself, unless it is bound to its parent.
-        self.leader: _Node = leader or self
+        #: The node that it is shown together with: its parent's if it is `BOUND`, else itself.
+        self.leader: _Shown = leader or self
         #: The extent from which it is shown.
         self.since = 0
         #: The latest tier for what is inside it, which is earlier if it is preferred.
@@ -43,26 +43,26 @@ class _Node:
         self.is_closed = False
         #: Its key and colon, and all of its text unless that can be cut.
         self.label = ""
-        self.children: list[_Node] = []
+        self.children: list[_Shown] = []
         #: For a text that can be cut: extents, and the characters shown once each is reached.
         self.growth: list[tuple[int, int]] = []
 
 
-class Outline:
+class JsonOutline:
     """An `extent` is about the number of characters shown. The cost follows it, not the value."""
 
     def __init__(self, root: Part, *, both_ends: bool = False) -> None:
         self._both_ends = both_ends
-        self._waiting: list[tuple[float, float, int, _Node, Reveal, Iterator[Reveal]]] = []
+        self._waiting: list[tuple[float, float, int, _Shown, Reveal, Iterator[Reveal]]] = []
         self._turn = count()
         self._extent = 0
         #: The containers that have been reached, each after its parent.
-        self._containers: list[_Node] = []
-        #: Each node that leads itself, with its parent.
-        self._leaders: list[tuple[_Node, _Node]] = []
+        self._containers: list[_Shown] = []
+        #: Each node that is revealed on its own, with its parent.
+        self._leaders: list[tuple[_Shown, _Shown]] = []
         #: The extent that holds all that is pinned, as far as the outline has grown.
         self.required = 0
-        self._root = _Node(root, 0, 0, None)
+        self._root = _Shown(root, 0, 0, None)
         self._open(self._root, Reveal(FREE, 0, 0))
 
     @property
@@ -79,7 +79,7 @@ class Outline:
         return self.required <= extent and not (bound and self._waiting[0][3].leader is self._root)
 
     def pass_over(self, extent: int) -> bool:
-        """Give up the part that comes just after `extent`, so that smaller ones get their turn."""
+        """Skip the part that comes just after `extent`, so that smaller ones can be shown."""
         self._grow(extent + 1)
         found = (each for each in self._leaders if each[0].since == extent + 1)
         blocker, parent = next(found, (None, self._root))
@@ -103,13 +103,13 @@ class Outline:
             if parent.growth:
                 self._extent += reveal.position - parent.growth[-1][1]
                 parent.growth.append((self._extent, reveal.position))
-            elif not (parent.part.prefers and _has_child(parent, reveal.position)):
+            elif not _has_child(parent, reveal.position):
                 self._add(parent, reveal, level)
             self._offer(parent, queue)
 
-    def _add(self, parent: _Node, reveal: Reveal, level: float) -> None:
+    def _add(self, parent: _Shown, reveal: Reveal, level: float) -> None:
         leader = parent.leader if reveal.tier == BOUND else None
-        node = _Node(parent.part.child(reveal.key), reveal.position, level, leader)
+        node = _Shown(parent.part.child(reveal.key), reveal.position, level, leader)
         node.tier = parent.tier
         shown_chars = self._open(node, reveal)
         self._extent = node.since = self._extent + len(node.label) + shown_chars + 2
@@ -123,7 +123,7 @@ class Outline:
             leader.since = self._extent
         insort(parent.children, node, key=attrgetter("position"))
 
-    def _open(self, node: _Node, reveal: Reveal) -> int:
+    def _open(self, node: _Shown, reveal: Reveal) -> int:
         """Label the node and queue what is in it. Returns how much of a text it starts with."""
         part, value = node.part, node.part.value
         if part.prefers and (preferences := paths.matches(part.prefers)):
@@ -150,7 +150,7 @@ class Outline:
                 self._offer(node, queue)
         return node.growth[0][1] if node.growth else 0
 
-    def _offer(self, node: _Node, queue: Iterator[Reveal]) -> None:
+    def _offer(self, node: _Shown, queue: Iterator[Reveal]) -> None:
         if reveal := next(queue, None):
             tier = min(reveal.tier, node.tier)
             entry = tier, node.level + reveal.offset, next(self._turn), node, reveal, queue
@@ -160,7 +160,7 @@ class Outline:
         self._grow(extent)
         out: list[str] = []
         hollow = self._hollow(extent)
-        pending: list[_Node | str] = [self._root]
+        pending: list[_Shown | str] = [self._root]
         while pending:
             node = pending.pop()
             if isinstance(node, str):
@@ -169,10 +169,10 @@ class Outline:
             out.append(node.label)
             if isinstance(node.part.value, CONTAINERS):
                 opener, closer = "{}" if isinstance(node.part.value, dict) else "[]"
-                entries: list[_Node | str] = [
-                    entry if isinstance(entry, _Node) else json_values.scalar(entry)[1:-1]
+                entries: list[_Shown | str] = [
+                    entry if isinstance(entry, _Shown) else json_values.scalar(entry)[1:-1]
                     for entry in self._entries(node, extent, hollow)
-                    if marks or isinstance(entry, _Node)
+                    if marks or isinstance(entry, _Shown)
                 ]
                 out.append(opener)
                 pending.append(closer)
@@ -186,10 +186,10 @@ class Outline:
         self._grow(extent)
         top: list[Any] = []
         hollow = self._hollow(extent)
-        pending: list[tuple[_Node | Any, Any]] = [(self._root, top)]
+        pending: list[tuple[_Shown | Any, Any]] = [(self._root, top)]
         while pending:
             node, parent = pending.pop()
-            if not isinstance(node, _Node):
+            if not isinstance(node, _Shown):
                 (parent.update if isinstance(parent, dict) else parent.extend)(node)
                 continue
             value = node.part.original
@@ -204,7 +204,7 @@ class Outline:
                 parent.append(value)
         return top[0]
 
-    def _shown(self, node: _Node, extent: int, marks: bool) -> str:
+    def _shown(self, node: _Shown, extent: int, marks: bool) -> str:
         text: str = node.part.value
         step = min(bisect_left(node.growth, (extent, 0)), len(node.growth) - 1)
         reached_at, chars = node.growth[step]
@@ -212,11 +212,11 @@ class Outline:
         if chars == len(text):
             return text
         tail_chars = chars // 2 if self._both_ends else 0
-        head = text[: graphemes.around(text, chars - tail_chars)[0]]
-        tail = text[graphemes.around(text, len(text) - tail_chars)[1] :]
+        head = text[: outside_numbers(text, chars - tail_chars)[0]]
+        tail = text[outside_numbers(text, len(text) - tail_chars)[1] :]
         return head + (ELLIPSIS if marks else "") + tail
 
-    def _entries(self, node: _Node, extent: int, hollow: set[_Node]) -> list[Any]:
+    def _entries(self, node: _Shown, extent: int, hollow: set[_Shown]) -> list[Any]:
         """The children shown, and each mark as a container with one entry."""
         value = node.part.value
         children = [child for child in node.children if child.since <= extent]
@@ -229,13 +229,13 @@ class Outline:
         if not (missing := node.part.size - len(children)):
             return [*children]
         key = ELLIPSIS
-        while key in value:
+        while key in value and key not in node.part.earlier_marks:
             key += ELLIPSIS
         return [*children, {key: f"{missing} more"}]
 
-    def _hollow(self, extent: int) -> set[_Node]:
+    def _hollow(self, extent: int) -> set[_Shown]:
         """The containers that would show nothing but marks."""
-        hollow: set[_Node] = set()
+        hollow: set[_Shown] = set()
         for node in reversed(self._containers):
             shown = (child for child in node.children if child.since <= extent)
             if node.part.size and hollow.issuperset(shown):
@@ -243,12 +243,12 @@ class Outline:
         return hollow
 
 
-def _has_child(node: _Node, position: int) -> bool:
+def _has_child(node: _Shown, position: int) -> bool:
     at = bisect_left(node.children, position, key=attrgetter("position"))
     return at < len(node.children) and node.children[at].position == position
 
 
-def _with_gaps_marked(array: Part, items: list[_Node]) -> Iterator[_Node | list[str]]:
+def _with_gaps_marked(array: Part, items: list[_Shown]) -> Iterator[_Shown | list[str]]:
     missing, position = array.size - len(items), 0
     for item in items:
         if item.position > position and (gap := array.size_between(position, item.position)):

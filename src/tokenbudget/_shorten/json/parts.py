@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from enum import IntEnum
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
-from ..._support import paths
+from ..._support import paths, records
 from ..._support.lazy import cached_property
 from ..._support.paths import Branches, Paths
 from . import json_values
-from .json_values import CONTAINERS, MAX_DEPTH
+from .faults import CONTAINERS, MAX_DEPTH, fault_in
 
 #: Takes a value that isn't plain JSON, and whether it lies in a dataclass or a model. It gives a
 #: container, a scalar, or `bytes` of ready JSON, or raises `TypeError`.
 Convert = Callable[[Any, bool], Any]
 
 _PLAIN = frozenset((str, int, float, bool, type(None), dict, list, tuple))
+_ARRAY_MARK, _OBJECT_MARK = re.compile(r"… (\d{1,15}) more"), re.compile(r"(\d{1,15}) more")
+_LONGEST_CUT_ARRAY = 5000
 
 
 class Need(IntEnum):
-    """How the pins bear on a part."""
+    """Whether this part must stay because of a pin."""
 
     NONE = 0
     #: Its pins all lie in items of arrays, under a wildcard. They hold in those that are kept.
@@ -78,10 +81,14 @@ class Part:
     def fault(self) -> Exception:
         """Why JSON can't hold this part, with its path."""
         chain = [self]
-        while parent := chain[-1].parent:
-            chain.append(parent)
-        line = [(part.key, part.original) for part in reversed(chain)]
-        return json_values.fault_along(line, self._name)
+        while parent := chain[0].parent:
+            chain.insert(0, parent)
+        originals = [id(part.original) for part in chain]
+        # A cycle is reported where it first closes.
+        end = next((at for at, each in enumerate(originals) if each in originals[:at]), -1)
+        above = [(parent.original, child.key) for parent, child in pairwise(chain)]
+        above = above if end < 0 else above[:end]
+        return fault_in(chain[end].original, self._name, _typed_members, above=above)
 
     @cached_property
     def pins(self) -> Branches:
@@ -103,18 +110,39 @@ class Part:
             self._children[key] = Part(member, self._convert, name, pins, drops, self, key, prefers)
         return self._children[key]
 
+    def value_at(self, key: Any) -> Any:
+        """A child's value, with no `Part` made for it unless it must be converted."""
+        member = self.value[key]
+        return member if type(member) in _PLAIN or type(member) is bytes else self.child(key).value
+
     def _all_keys(self) -> Any:
         return self.value if isinstance(self.value, dict) else range(len(self.value))
 
     @cached_property
+    def earlier_marks(self) -> dict[Any, int]:
+        """The members that are an earlier cut's marks, and how many members each stands for."""
+        value, pattern = self.value, _ARRAY_MARK
+        keys: list[Any]
+        if isinstance(value, dict):
+            keys, pattern = [key for key in ("…", "……") if key in value], _OBJECT_MARK
+        else:  # An array that is longer than any prompt was cut only at its end.
+            first = 0 if len(value) <= _LONGEST_CUT_ARRAY else len(value) - 1
+            keys = [at for at in range(first, len(value)) if type(value[at]) is str]
+        found = (
+            (key, isinstance(value[key], str) and pattern.fullmatch(value[key])) for key in keys
+        )
+        return {} if self.is_pinned else {key: int(mark[1]) for key, mark in found if mark}
+
+    @cached_property
     def _hidden(self) -> set[Any]:
-        """The keys that `drop` removes. They are decided by path alone, and never converted."""
+        """Earlier marks, and the keys that `drop` removes, which are never converted."""
         drops = self._drop_branches
         if self._is_dropped or paths.matches(tuple(drops.every)):
             matched = self._all_keys()
         else:
             matched = [key for key in drops.named if paths.matches(drops.at(key))]
-        return {key for key in matched if not (self.pins.at(key) and self.child(key).need)}
+        dropped = {key for key in matched if not (self.pins.at(key) and self.child(key).need)}
+        return dropped | self.earlier_marks.keys()
 
     def visible_keys(self) -> Iterator[Any]:
         hidden = self._hidden
@@ -125,10 +153,11 @@ class Part:
 
     @property
     def size(self) -> int:
-        return len(self.value) - len(self._hidden)
+        return len(self.value) - len(self._hidden) + sum(self.earlier_marks.values())
 
     def size_between(self, start: int, stop: int) -> int:
-        return stop - start - sum(start <= index < stop for index in self._hidden)
+        hidden = (index for index in self._hidden if start <= index < stop)
+        return stop - start + sum(self.earlier_marks.get(index, 0) - 1 for index in hidden)
 
     def need_of(self, key: Any) -> Need:
         return self.child(key).need if self.is_pinned or self.pins.at(key) else Need.NONE
@@ -144,7 +173,7 @@ class Part:
         except RecursionError:
             if self._depth > 2:
                 raise  # Near the root there is stack to spare, to find out why.
-            raise json_values.fault_in((self.parent or self).original, self._name) from None
+            raise fault_in((self.parent or self).original, self._name) from None
 
     def _need_inside(self) -> Need:
         if isinstance(self.value, dict):
@@ -162,3 +191,7 @@ class Part:
         named = self.pins.named.items()
         alone = ((i, Part(self.value[i], self._convert, self._name, (*pins,))) for i, pins in named)
         return max((index for index, item in alone if item.need is Need.FIRM), default=-1)
+
+
+def _typed_members(value: Any) -> Any:
+    return records.as_data(value) if json_values.is_typed_record(value) else value

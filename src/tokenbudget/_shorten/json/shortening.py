@@ -8,34 +8,36 @@ from functools import partial
 from typing import Any
 
 from ..._errors import BudgetError
+from ..._outline.cut_points import outside_numbers
 from ..._support.paths import Path, Paths, steps_of
 from ..._support.search import largest_fitting
 from ..._text import counting
 from ..._text.meter import Meter
-from ..base import Shortened
 from ..options import Focus
 from . import converting, json_values
 from .matches import matching_paths
-from .outline import Outline
+from .outline import ELLIPSIS, JsonOutline
 from .parts import Convert, Part, Preference
 
 # Past this much pinned JSON, an error gives a lower bound instead of reading the rest.
 _EXACT_NEED_CHARS = 1_000_000
 # A smaller value is written whole, which is faster than an outline and finds all its faults.
 _LIGHT_CHARS = 32_000
+# A result this close to the budget ends the search. The three bounds below it only limit time.
 _SLACK_TOKENS = 3
 _CONTAINERS_PER_TOKEN = 16
 _MOST_PASSED_OVER = 8
+_MOST_CHARS_PER_TOKEN = 16
 
 
-class JsonShortener:
+class JsonSearch:
     """Searches an outline for the extent that a budget holds. Every answer was counted whole.
 
     `once` says that only one budget will be asked for, so the outline may give up parts for it.
     """
 
     def __init__(
-        self, meter: Meter, outline: Outline, *, marks: bool = True, once: bool = False
+        self, meter: Meter, outline: JsonOutline, *, marks: bool = True, once: bool = False
     ) -> None:
         self._most_passed_over = _MOST_PASSED_OVER if once else 0
         self._meter = meter
@@ -43,15 +45,14 @@ class JsonShortener:
         self._sizes: dict[int, int] = {}
         self.outline = outline
 
-    def at(self, max_tokens: int) -> Shortened:
-        shortener, extent = self, self.fit(max(max_tokens, 0))
+    def at(self, max_tokens: int) -> tuple[str, int]:
+        """The JSON and its tokens. What can't be made that small comes back at its smallest."""
+        search, extent = self, self.fit(max(max_tokens, 0))
         if extent is None or self.size(extent) > max_tokens:
             # As in `truncate`, marks that the budget can't hold are left out.
-            shortener = JsonShortener(self._meter, self.outline, marks=False)
-            extent = shortener.least(max_tokens)
-        unmarked = partial(self.outline.text, extent, marks=False)
-        is_cut = not self.outline.covers_all(extent)
-        return Shortened(shortener.text(extent), shortener.size(extent), is_cut, unmarked)
+            search = JsonSearch(self._meter, self.outline, marks=False)
+            extent = search.least(max_tokens)
+        return search.text(extent), search.size(extent)
 
     def text(self, extent: int) -> str:
         return self.outline.text(extent, marks=self._marks)
@@ -88,7 +89,7 @@ class JsonShortener:
             high = max(self.reach(max_tokens), low)
             slope = max(self.size(high), 1) / (high + 1)
             guess = high if self.size(high) <= max_tokens else int(max_tokens / slope)
-            extent = largest_fitting(self.size, max_tokens, low, high, guess, slope)
+            extent = largest_fitting(int, self.size, max_tokens, low, high, guess, slope)
             if extent is None or extent == high or passed == self._most_passed_over:
                 return extent
             is_full = max_tokens - self.size(extent) <= max(_SLACK_TOKENS, max_tokens // 100)
@@ -130,11 +131,27 @@ def truncate_json(
     if text is not None and not drop and counting.count(meter, text, room) <= room:
         return text
     prefers += matching_paths(root(), Focus(query=query), rank=len(prefers))
-    kept = JsonShortener(meter, Outline(root(prefers=prefers)), marks=marks, once=True).at(room)
-    if kept.tokens > room:
-        raise BudgetError(kept.tokens + meter.overhead, max_tokens, "the smallest valid JSON")
-    return kept.text
+    search = JsonSearch(meter, JsonOutline(root(prefers=prefers)), marks=marks, once=True)
+    text, tokens = search.at(room)
+    if tokens > room:
+        raise BudgetError(tokens + meter.overhead, max_tokens, "the smallest valid JSON")
+    return text
 
 
 def _paths(given: Iterable[Any], root: Any, name: str) -> Paths:
     return tuple(Path(steps_of(path, root, name)) for path in given)
+
+
+def quoted_ends(meter: Meter, text: str, max_tokens: int) -> str:
+    """For JSON that is too large to parse: an object that quotes its two ends."""
+
+    def draft(chars: int) -> str:
+        head, tail = outside_numbers(text, chars)[0], outside_numbers(text, len(text) - chars)[1]
+        note = {ELLIPSIS: f"{tail - head:,} characters of JSON were cut"}
+        return json_values.scalar(
+            {"start": text[:head], **note, "end": text[tail:]} if chars else note
+        )
+
+    most = min(_MOST_CHARS_PER_TOKEN * max_tokens, len(text) // 4)
+    count = partial(counting.count, meter)
+    return largest_fitting(draft, count, max_tokens, 0, most, min(max_tokens, most)) or "{}"

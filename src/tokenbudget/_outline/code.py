@@ -6,58 +6,56 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ..blanks import visible_end
-from .units import VERBATIM, Document, Group, Prose, Unit
+from .._support.lazy import cached_property
+from .._support.spans import Span
+from .boundaries import visible_end
+from .code_lines import Line, lines_of
+from .definitions import Definition, definitions_and_imports
+from .outline import Outline, scopes_at
+from .units import VERBATIM, Group, TextUnit, Unit
 
-# A line, together with the rest of any long string or comment that opens on it. Their insides may
-# be indented anyhow. Short strings and comments are passed over, since they may hold those quotes.
-_LINE = re.compile(
-    r"""(?msx) ^([ \t]*) (?=\S) ((?:/\*.*?(?:\*/|\Z))? (?:
-        [^\n"'`\#/]+
-        | "{3}.*?(?<!\\)"{3} | '{3}.*?(?<!\\)'{3} | `[^`]*`
-        | "(?:[^"\\\n]+|\\.)*"? | '(?:[^'\\\n]+|\\.)*'? | (?:\#|//)[^\n]* | [`/]
-    )*)"""
-)
-_COMMENTS = ("#", "//", "/*", "-- ", ";")
 _DECORATOR = re.compile(r"@\w")
-# These go on with the block above them, though they are no deeper than its first line.
+# These continue the block above them, though they are indented no deeper than its first line.
 _CONTINUATION = re.compile(
     r"[)\]}]|\{\s*$|(?:else|finally|except)\b(?!\s*[=.(]|: \S)|catch\s*[({]"
     r"|(?:elif|elsif|end|fi|done|esac)\b(?!\s*[:=.])"
 )
 # A block that is nested deeper divides as plain lines, which bounds the recursion.
 _MAX_DEPTH = 32
+# Minified code has no lines to go by.
+_ENDLESS_LINE = re.compile(r"(?m)^[^\n]{100000}")
 
 
-class Line:
-    __slots__ = ("code", "end", "indent", "is_comment", "start")
+class CodeOutline(Outline):
+    @cached_property
+    def lines(self) -> list[Line]:
+        return lines_of(self.text)
 
-    def __init__(self, found: re.Match[str]) -> None:
-        margin, code = found.groups()
-        self.start, self.indent = found.start(), len(margin.expandtabs())
-        self.code: str = code.rstrip()
-        self.end: int = self.start + len(margin) + len(self.code)
-        self.is_comment: bool = code.startswith(_COMMENTS)
+    @property
+    def scopes(self) -> list[Definition]:
+        return self._found[0]
 
+    @property
+    def imports(self) -> list[Span]:
+        return self._found[1]
 
-def lines_of(text: str) -> list[Line]:
-    lines = list(map(Line, _LINE.finditer(text)))
-    for below, line in pairwise(reversed(lines)):
-        # Code that is commented out often sits at the margin.
-        if line.is_comment and line.indent < below.indent:
-            line.indent = below.indent
-    return lines
+    @cached_property
+    def _found(self) -> tuple[list[Definition], list[Span]]:
+        return definitions_and_imports(
+            self.text, [] if _ENDLESS_LINE.search(self.text) else self.lines
+        )
 
+    @cached_property
+    def root(self) -> Unit:
+        return _SourceFile(self)
 
-class _Code:
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self.lines = lines_of(text)
+    def _heads_at(self, position: int) -> list[Span]:
+        return [each.signature for each in scopes_at(self.scopes, position)]
 
     def unit(self, first: int, stop: int, depth: int) -> Unit:
         if stop - first > 1 and depth < _MAX_DEPTH:
-            return _Block(self, first, stop, depth)
-        return Prose(self._text, self.lines[first].start, self.lines[stop - 1].end, VERBATIM)
+            return _IndentedBlock(self, first, stop, depth)
+        return TextUnit(self.text, self.lines[first].start, self.lines[stop - 1].end, VERBATIM)
 
     def siblings(self, first: int, stop: int, depth: int) -> list[Unit]:
         starts = [*self._starts(first, stop), stop]
@@ -71,7 +69,7 @@ class _Code:
             if line.indent > head.indent or (line.indent == head.indent and _is_within(head, line)):
                 continue
             if head.is_comment:
-                is_joined = self._text.count("\n", self.lines[at - 1].end, line.start) == 1
+                is_joined = self.text.count("\n", self.lines[at - 1].end, line.start) == 1
             else:
                 is_joined = bool(_DECORATOR.match(head.code) or _CONTINUATION.match(line.code))
             if line.indent < head.indent or not is_joined:
@@ -90,10 +88,10 @@ def _is_within(head: Line, line: Line) -> bool:
     return head.code.endswith("{") and (line.is_comment or line.code.endswith(":"))
 
 
-class _Block(Group):
+class _IndentedBlock(Group):
     """It divides into its comments and the rest, or else into its first line and what follows."""
 
-    def __init__(self, code: _Code, first: int, stop: int, depth: int) -> None:
+    def __init__(self, code: CodeOutline, first: int, stop: int, depth: int) -> None:
         super().__init__(code.lines[first].start, code.lines[stop - 1].end)
         self._code, self._first, self._stop, self._depth = code, first, stop, depth
 
@@ -109,14 +107,10 @@ class _Block(Group):
         return [header, *code.siblings(body, stop, depth)]
 
 
-class _File(Group):
-    def __init__(self, text: str) -> None:
-        super().__init__(0, visible_end(text, 0, len(text)))
-        self._code = _Code(text)
+class _SourceFile(Group):
+    def __init__(self, code: CodeOutline) -> None:
+        super().__init__(0, visible_end(code.text, 0, len(code.text)))
+        self._code = code
 
     def _divide(self) -> list[Unit]:
         return self._code.siblings(0, len(self._code.lines), 0) if self._code.lines else []
-
-
-def source(text: str) -> Document:
-    return Document(_File(text))

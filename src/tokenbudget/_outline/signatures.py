@@ -3,14 +3,8 @@
 from __future__ import annotations
 
 import re
-from enum import Enum, auto
 
-
-class Kind(Enum):
-    #: A class, a module or the like, whose members are definitions too.
-    TYPE = auto()
-    FUNCTION = auto()
-
+from .outline import ScopeKind
 
 _MODIFIERS = (
     r"(?:(?:export|default|declare|public|private|protected|internal|static|abstract|final|sealed"
@@ -50,27 +44,27 @@ _PROPERTY = re.compile(
 )
 
 
-def kind_of(line: str, whole: str, following: str, *, in_function: bool) -> Kind | None:
+def kind_of(line: str, whole: str, following: str, *, in_function: bool) -> ScopeKind | None:
     """`whole` is the line with those that close its brackets, and `following` is the next."""
     if _FUNCTION.match(line):
-        return Kind.FUNCTION
+        return ScopeKind.FUNCTION
     opens_block = whole.endswith("{") or following.startswith("{")
     if _TYPE.match(line) and not _USES_A_TYPE.match(line):
-        return Kind.TYPE
+        return ScopeKind.TYPE
     if _ASSIGNED.match(line) and re.search(r"=>|\b(?:function|class|func)\b", whole):
-        return None if in_function and not opens_block else Kind.FUNCTION
+        return None if in_function and not opens_block else ScopeKind.FUNCTION
     if _STATEMENT.match(line) and not re.match(
         r"(?:catch|finally|return|throw|with|from)\(.*\{$", whole
     ):
         return None
     found = _CALLABLE.match(line) if "(" in line else None
     if not found:
-        return Kind.FUNCTION if not in_function and _PROPERTY.match(line) else None
+        return ScopeKind.FUNCTION if not in_function and _PROPERTY.match(line) else None
     before, after = found["before"], whole[found.end() :]
     if before.endswith(".") or (line[0] == "@" and " " not in before):
         return None  # A method's call, or a decorator.
     takes_callback = re.search(r"(?:=>|->|\b(?:function|func)\b.*|[(,])\s*\{$", after)
     if (opens_block and not takes_callback) or re.search(r"\)[\w\s]*\{.*\};?$", after):
-        return Kind.FUNCTION
+        return ScopeKind.FUNCTION
     is_declared = before or following.startswith(":") or re.search(r"\)\s*(?::|=>|= \w+;)", after)
-    return Kind.FUNCTION if is_declared and not in_function else None
+    return ScopeKind.FUNCTION if is_declared and not in_function else None

@@ -1,4 +1,4 @@
-"""The units of a document: ranges of its text, each of which divides into finer ones."""
+"""The units that a chunk keeps whole: ranges of a text, each of which divides into finer ones."""
 
 from __future__ import annotations
 
@@ -6,11 +6,10 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from operator import attrgetter
 
-from ..._outline import boundaries
-from ..._outline.boundaries import Boundary
-from ..._support.lazy import cached_property
-from ..._support.spans import Span
-from ..blanks import visible_end
+from .._support.lazy import cached_property
+from .._support.spans import Span
+from . import boundaries
+from .boundaries import Boundary, visible_end
 
 PROSE: tuple[Boundary, ...] = ("paragraph", "sentence", "line", "word")
 #: For code and tables, whose full stops end nothing.
@@ -51,15 +50,15 @@ class Group(Unit):
         return self._parts[first : bisect_right(self._parts, high, key=_START)]
 
 
-class Prose(Unit):
+class TextUnit(Unit):
     """Divides at the first of `kinds`, and looks only near where it is asked, so it stays lazy."""
 
     def __init__(self, text: str, start: int, end: int, kinds: tuple[Boundary, ...]) -> None:
         super().__init__(start, end)
         self._text = text
         self._kinds = kinds
-        #: The part that reached past the last question. A long one is then searched only once.
-        self._open: Prose | None = None
+        #: The last part that was found. It is kept so that a long one is searched only once.
+        self._open: TextUnit | None = None
 
     def parts(self, low: int, high: int) -> Sequence[Unit] | None:
         if not self._kinds:
@@ -80,23 +79,6 @@ class Prose(Unit):
                 break
         return found
 
-    def _part(self, start: int, gap: Span) -> Prose | None:
+    def _part(self, start: int, gap: Span) -> TextUnit | None:
         end = visible_end(self._text, start, gap[0])
-        return Prose(self._text, start, end, self._kinds[1:]) if end > start else None
-
-
-class Document:
-    def __init__(self, root: Unit) -> None:
-        self.root = root
-
-    def headings_of(self, start: int, end: int) -> tuple[str, ...]:
-        """The titles above a chunk's start, its own opening ones included."""
-        return ()
-
-    def context_of(self, start: int) -> list[str]:
-        """The lines that a chunk which starts there stands under, outermost first."""
-        return []
-
-
-def plain(text: str) -> Document:
-    return Document(Prose(text, 0, visible_end(text, 0, len(text)), PROSE))
+        return TextUnit(self._text, start, end, self._kinds[1:]) if end > start else None

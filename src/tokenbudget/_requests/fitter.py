@@ -1,0 +1,168 @@
+"""The one request fitter, behind `fit_request`, the guard, the integrations and the commands."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from .._chat.formats import anthropic
+from .._chat.formats.reading import survey
+from .._chat.formats.requests import read_request
+from .._chat.sizes import Explanation, RequestFit, RequestSize
+from .._chat.trimming.options import TrimOptions
+from .._chat.trimming.outcome import Trimmed, size_of
+from .._engines import sources
+from .._errors import UnknownTokenizerError
+from .._loading import get_tokenizer
+from .._models import models, resolving
+from .._models.limits import Limits
+from .._options import MAX_RUN_CHARS, SLOW_CALL_MS, check_options
+from .._support import checks
+from .._tokenizer import TextTokenizer, shared
+
+# With no budget given, this much of the window is held back. The accuracy benchmark shows that
+# few requests are under-counted by more than 2%.
+_HELD_BACK_PERCENT = 3
+# With no known window, only the options that apply to any history change it.
+_ANY_SIZE = 1 << 40
+
+
+class Fitter:
+    """The checked options of a public call, which are found by name among its `arguments`."""
+
+    def __init__(self, arguments: Mapping[str, Any]) -> None:
+        self.max_input_tokens = checks.optional_integer(
+            arguments["max_input_tokens"], "max_input_tokens"
+        )
+        self.context_window = checks.optional_integer(
+            arguments["context_window"], "context_window", 1
+        )
+        self.on_fit = checks.function(arguments.get("on_fit"), "on_fit")
+        self.tokenizer = _checked_tokenizer(arguments["tokenizer"])
+        self.options = TrimOptions.among(arguments)
+
+    def fit(
+        self, request: Mapping[str, Any], window: int | None = None, *, grows: bool = False
+    ) -> RequestFit:
+        """`window` is a framework's, for a model whose own nothing else gives.
+
+        A history that `grows` may have yet to reach some of the indexes in `pin`.
+        """
+        fitting = Fitting(request, self.tokenizer)
+        budget = self.budget_for(fitting, window)
+        options = self.options.for_history_of(len(fitting.messages)) if grows else self.options
+        fit = fitting.result(fitting.trim(budget, options), budget)
+        self.report(fit)
+        return fit
+
+    def budget_for(self, fitting: Fitting, window: int | None) -> int:
+        if self.max_input_tokens is not None:
+            return self.max_input_tokens
+        limits = fitting.limits(self.context_window, window)
+        return fitting.default_budget(limits, fitting.envelope.output_tokens)
+
+    def report(self, fit: RequestFit) -> None:
+        if self.on_fit:
+            with checks.noting("on_fit is called with one RequestFit."):
+                self.on_fit(fit)
+
+
+class Fitting:
+    """One request, read, with the tokenizer that counts it.
+
+    With `may_guess`, a model that nothing knows is counted on a stand-in vocabulary.
+    """
+
+    def __init__(
+        self,
+        request: Mapping[str, Any],
+        tokenizer: str | TextTokenizer | None,
+        *,
+        may_guess: bool = False,
+    ) -> None:
+        self.envelope, self.messages, self._rebuild = read_request(request)
+        self.tok = tok = _tokenizer_for(
+            self.envelope.model, _checked_tokenizer(tokenizer), may_guess
+        )
+        named = resolving.in_catalogue(self.envelope.model) if self.envelope.model else None
+        if named and named[0].name != tok._source.name and not sources.pretrained_of(tok._source):
+            self.envelope.caveats.insert(0, "the tokenizer is not the model's")
+        elif not tok.exact:
+            self.envelope.caveats.insert(
+                0, "the model's tokenizer is not published, so text is estimated"
+            )
+
+    def as_training_example(self) -> TrimOptions:
+        """One that ends with the assistant asks for no reply. The options pin its last answer."""
+        roles = survey(self.messages)[0]
+        self.envelope.expects_reply = roles[-1:] != ["assistant"]
+        return TrimOptions(pin=[at for at, role in enumerate(roles) if role == "assistant"][-1:])
+
+    def size(self) -> RequestSize:
+        return self.tok._chat.count(self.envelope, self.messages)
+
+    def limits(self, window: int | None, fallback: int | None) -> Limits:
+        """The call's `window` wins, then the request's own, then one assigned to the tokenizer."""
+        tok, own_window = self.tok, self.envelope.context_window
+        model, limits = models.find(self.envelope.model or ""), tok._limits
+        is_assigned = "context_window" in tok._assigned
+        if model and model != tok._facts.model and model.limits.context_window and not is_assigned:
+            limits = model.limits
+        if window is None and own_window is not None:
+            window = checks.integer(own_window, "num_ctx", 1)
+        return limits._replace(context_window=window or limits.context_window or fallback)
+
+    def default_budget(self, limits: Limits, output_tokens: int | None) -> int:
+        if output_tokens is None:
+            quarter = (limits.context_window or 0) // 4
+            output_tokens = min(limits.max_output_tokens or quarter, quarter)
+        reserved = checks.integer(output_tokens, "The request's output limit", 0)
+        budget = limits.input_budget(reserved, self.envelope.model or self.tok.name)
+        return budget * (100 - _HELD_BACK_PERCENT) // 100
+
+    def trim(self, max_tokens: int | None, options: TrimOptions) -> Trimmed:
+        budget = _ANY_SIZE if max_tokens is None else max_tokens
+        trim = partial(self.tok._chat.trim, self.envelope, self.messages)
+        return trim(budget, options)
+
+    def result(
+        self, trimmed: Trimmed, max_tokens: int | None, to_real: Callable[[int], int] = int
+    ) -> RequestFit:
+        """`to_real` corrects the size before the trim, as a guard corrects the size after it."""
+        request = self._rebuild(trimmed.raws, [message.index for message in trimmed.messages])
+        if trimmed.extended == len(self.messages) - 1:
+            request = anthropic.with_breakpoint_before_last_message(request)
+        size = size_of(trimmed.costs, trimmed.messages)
+
+        def explain() -> Explanation:
+            return to_real(self.tok._chat.tokens(self.envelope, self.messages)), trimmed.reasons()
+
+        return RequestFit(
+            request, size, max_tokens, trimmed.dropped, (*trimmed.shortened,), explain
+        )
+
+
+def _checked_tokenizer(tokenizer: Any) -> Any:
+    if not isinstance(tokenizer, (str, os.PathLike, TextTokenizer, type(None))):
+        raise checks.wrong_type("tokenizer", "a name or a TextTokenizer", tokenizer)
+    return tokenizer
+
+
+def _tokenizer_for(
+    model: str | None, given: str | TextTokenizer | None, may_guess: bool
+) -> TextTokenizer:
+    if given is not None:
+        return given if isinstance(given, TextTokenizer) else get_tokenizer(given)
+    found = resolving.in_catalogue(model) if model else None
+    if found is None and may_guess:
+        found = sources.Named("bundled", models.UNKNOWN.vocabulary), models.UNKNOWN.name
+    if found is None and model is None:
+        raise ValueError("The request names no model, so pass tokenizer=, such as 'gpt-4o'.")
+    if found is None:
+        raise UnknownTokenizerError(
+            f"The request's model {model!r} is unknown.{resolving.near_matches(model or '')} "
+            "Pass tokenizer= with the model, Hub id or path that it stands for."
+        )
+    return shared(*found, check_options(None, False, False, MAX_RUN_CHARS, SLOW_CALL_MS))

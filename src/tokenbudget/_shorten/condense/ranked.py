@@ -1,0 +1,91 @@
+"""A text that has been ranked, by its format and for a query, and can be packed into any budget."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Callable, Iterator
+from itertools import chain, pairwise
+
+from ..._support.lazy import cached_property
+from ..._support.spans import Span
+from ..._text.meter import Meter
+from .. import relevance
+from ..options import Focus
+from .code import CodeRanking
+from .diff import DiffRanking
+from .log import LogRanking
+from .markdown import MarkdownRanking
+from .packer import Packer, Packing
+from .prose import ProseRanking
+from .ranking import Ranking, window_starts
+from .table import TableRanking
+
+RANKINGS: dict[str, Callable[[str], Ranking]] = {
+    "log": LogRanking,
+    "diff": DiffRanking,
+    "code": CodeRanking,
+    "markdown": MarkdownRanking,
+    "table": TableRanking,
+    "text": ProseRanking,
+}
+
+# A longer line is searched in parts, so that a match inside it can be shown.
+_LONGEST_PASSAGE = 1500
+# What `score` is given, where units flow: enough for an embedding to go by.
+_SCORED_CHARS = 400
+_NEAR_BUDGET = 0.85
+
+
+class RankedText:
+    def __init__(self, meter: Meter, ranking: Ranking, focus: Focus, *, keeps_ends: bool) -> None:
+        self._meter = meter
+        self._text = ranking.text
+        self._focus = focus
+        self._keeps_ends = keeps_ends
+        self.ranking = ranking
+        self._packer: Packer | None = None
+
+    @cached_property
+    def matches(self) -> list[Span]:
+        ranking, (_, query, score) = self.ranking, self._focus
+        if not ((query or score) and ranking.is_searchable):
+            return []
+        units = ranking.units(0, len(self._text))
+        edges = array(
+            "i", chain.from_iterable(window_starts(self._text, *u, _LONGEST_PASSAGE) for u in units)
+        )
+        edges.append(len(self._text))
+        if not score:
+            best = relevance.ranked(self._text, edges, query or "", flows=ranking.flows)
+            return [(edges[index], edges[index + 1]) for index in best]
+        passages = [*_grouped(pairwise(edges), ranking)]
+        best = relevance.ranked_by(score, [ranking.shown(p[0][0], p[-1][1]) for p in passages])
+        return [span for index in best for span in passages[index]]
+
+    def packed(self, max_tokens: int) -> Packing:
+        # A search asks for several budgets close together. Giving back a few ranges is far
+        # quicker than packing again.
+        if (
+            last := self._packer
+        ) and _NEAR_BUDGET * last.max_tokens <= max_tokens <= last.max_tokens:
+            packing = last.trimmed(max_tokens)
+            if packing.tokens >= _NEAR_BUDGET * max_tokens:
+                return packing
+        ranking = self.ranking
+        packer = self._packer = Packer(self._meter, ranking, max_tokens)
+        # A match may be too large with all that is around it, and still fit alone.
+        matches = (span for match in self.matches for span in (match, ranking.around(match)))
+        ends = (ranking.unit(0), ranking.unit(len(ranking) - 1)) if self._keeps_ends else ()
+        return packer.pack(chain(ends, matches, ranking.order(packer.share)))
+
+
+def _grouped(units: Iterator[Span], ranking: Ranking) -> Iterator[list[Span]]:
+    """Passages of a few units each. All but the shortest end with their paragraph."""
+    group: list[Span] = []
+    for start, end in units:
+        group.append((start, end))
+        ends_paragraph = ranking.text.endswith(("\n\n", "\n\r\n"), start, end)
+        enough = _SCORED_CHARS // 4 if ends_paragraph else _SCORED_CHARS
+        if not ranking.flows or end - group[0][0] >= enough or end == len(ranking.text):
+            yield group
+            group = []

@@ -1,1 +1,0 @@
-"""Chunks that follow a document's structure: plain text, Markdown or code."""
