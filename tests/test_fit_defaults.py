@@ -2,6 +2,9 @@
 
 import json
 import re
+import runpy
+import subprocess
+from pathlib import Path
 
 import pytest
 from langchain_core.documents import Document
@@ -316,3 +319,18 @@ def test_explain_names_keys_and_no_values(tok):
         ["a\\x1b\\nb", "kept whole", "it fits"],
         ["(whole prompt)"],
     ]
+
+
+@pytest.mark.parametrize("budget", [2000, 4000, 8000])
+def test_the_review_example(budget):
+    example = runpy.run_path(str(Path(__file__).parent.parent / "examples" / "review_prompt.py"))
+    try:
+        fields = example["read_fields"]()
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip("It needs a clone with its history.")
+    fit = get_tokenizer("gpt-4o").fit(fields, budget, render=example["render"])
+    assert 0.97 * budget < fit.tokens <= budget
+    assert "9 failed, 190 passed" in fit.text
+    assert [path for path in fields["files"] if path not in fit.value["diff"]] == []
+    assert json.loads(fit.value["record"])["checks"]["tests"] == "failed"
+    assert fit.value["thread"][-1] == fields["thread"][-1]
