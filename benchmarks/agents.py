@@ -13,7 +13,7 @@ from langchain_core.messages.utils import count_tokens_approximately
 from tokenbudget import Guard, count_request, fit_request
 from tokenbudget._engines import claude
 
-from .harness import VERSUS, Scale, agree, race, table, versus
+from .harness import VERSUS, Scale, agree, fresh, fresh_tiktoken, race, table, versus
 
 RESULT_CHARS = 3000
 
@@ -82,6 +82,18 @@ def _guarded(scale: Scale) -> Iterator[list[str]]:
     )
 
 
+def _recall(scale: Scale) -> Iterator[list[str]]:
+    prose, tok, peer = scale.corpus("prose"), fresh("cl100k_base"), fresh_tiktoken("cl100k_base")
+    starts = (n * 300 % (len(prose) - 300) for n in range(scale.pick(10_000, 50)))
+    texts = [prose[start : start + 300] for start in starts]
+    history = [{"role": ("user", "assistant")[n % 2], "content": t} for n, t in enumerate(texts)]
+    recall = partial(tok.recall, history, 2000, query="How do I configure a static address?")
+    ours, theirs = race(
+        scale.rounds, lambda: recall, lambda: lambda: [*map(peer.encode_ordinary, texts)]
+    )
+    yield versus("`recall` in 10,000 messages", "tiktoken's count", ours.first, theirs.first)
+
+
 def _claude_text(scale: Scale) -> Iterator[list[str]]:
     try:
         from ctok import token_count
@@ -101,4 +113,8 @@ def _claude_text(scale: Scale) -> Iterator[list[str]]:
 
 
 def agents(scale: Scale) -> None:
-    table("Agents and Claude", VERSUS, [*_steps(scale), *_guarded(scale), *_claude_text(scale)])
+    table(
+        "Agents and Claude",
+        VERSUS,
+        [*_steps(scale), *_guarded(scale), *_recall(scale), *_claude_text(scale)],
+    )

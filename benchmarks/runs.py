@@ -1,5 +1,6 @@
 """Trimming and estimating on a real agent's runs: `runs.jsonl.xz`, with `messages` and `usage`."""
 
+from itertools import pairwise, takewhile
 from statistics import mean, median, quantiles
 
 from tokenbudget import Guard, count_request, fit_request
@@ -7,7 +8,7 @@ from tokenbudget import Guard, count_request, fit_request
 from .harness import table
 
 
-def _trimmed(runs: list[dict], **options: int) -> list[str]:
+def _trimmed(runs: list[dict], **options: int | None) -> list[str]:
     tasks, used, steps = [], [], []
     for run in runs:
         request = {"model": "gemini-3-pro-preview", "messages": run["messages"]}
@@ -33,9 +34,32 @@ def _estimated(runs: list[dict], *, learns: bool) -> list[str]:
     return ["Corrected" if learns else "Uncorrected", *(f"{share:.1%}" for share in shares)]
 
 
+def cached_share(requests: list[dict]) -> float:
+    """Of all the input, what repeats the start of the request before it."""
+    cached = total = 0
+    for old, new in pairwise([{"messages": []}, *requests]):
+        size, pairs = count_request(new), zip(old["messages"], new["messages"], strict=False)
+        same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+        cached, total = cached + sum(size.messages[:same]), total + size.tokens
+    return cached / total
+
+
+def _cached(runs: list[dict]) -> list[str]:
+    """Runs of 30 steps or more, at half their final size."""
+    shares = []
+    for run in (run for run in runs if len(run["usage"]) >= 30):
+        request = {"model": "gemini-3-pro-preview", "messages": run["messages"]}
+        guard, ends = Guard(count_request(request).tokens // 2), (end for end, _ in run["usage"])
+        sent = [guard.call(dict, **request | {"messages": run["messages"][:end]}) for end in ends]
+        shares.append(cached_share(sent))
+    return [str(len(shares)), f"{mean(shares):.0%}", f"{min(shares):.0%}"]
+
+
 def agents_runs(runs: list[dict]) -> None:
     header = ["Options", "Tasks kept", "Budget used", "The agent's own steps kept"]
-    table("Runs trimmed to half", header, [_trimmed(runs), _trimmed(runs, keep_results=3)])
+    table("Runs trimmed to half", header, [_trimmed(runs), _trimmed(runs, keep_results=None)])
+    title = "A guard's input that a simulated prefix cache serves"
+    table(title, ["Long runs", "Mean", "Least"], [_cached(runs)])
     header = ["Estimate", "Within 2%", "Median error", "Ninth decile"]
     rows = [_estimated(runs, learns=learns) for learns in (False, True)]
     table("A guard's estimates under an unknown name, from the third step on", header, rows)
