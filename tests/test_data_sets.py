@@ -153,13 +153,24 @@ def test_chunk_lines_gain_only_the_keys_that_apply(cli, tmp_path):
         chunk = json.loads(cli("chunk", "-n", 50, *args).out.splitlines()[0])
         return dict([*chunk.items()][4:])
 
-    assert extras("a.md") == extras("a.md", "--format", "code") == {}
-    assert extras("a.md", "b", "--format", "markdown") == {"file": "a.md", "headings": ["A"]}
-    assert extras("b", "--field", "prompt") == {"line": 1}
-    assert extras("b", "--field", "messages.*.content") == {
-        "line": 1,
-        "field": "messages.0.content",
-    }
+    first = {"line": 1, "page": 1}
+    assert extras("a.md", "--format", "code") == first
+    assert extras("a.md") == first | {"headings": ["A"]}
+    assert extras("a.md", "b") == first | {"file": "a.md", "headings": ["A"]}
+    assert extras("b", "--field", "prompt") == first | {"text_line": 1}
+    assert extras("b", "--field", "messages.*.content")["field"] == "messages.0.content"
     run = cli("chunk", "-n", 50, "missing", "a.md", status=2)
     assert "missing: No such file" in run.err
     assert "One." in run.out
+
+
+def test_chunk_copies_a_records_fields(cli):
+    rows = "".join(
+        json.dumps({"id": n, "m": {"url": f"u{n}"}, "text": "One.\nTwo."}) + "\n" for n in (7, 8)
+    ).encode()
+    command = ("chunk", "-n", 3, "--field", "text", "--copy", "id", "--copy")
+    chunks = map(json.loads, cli(*command, "m.url", stdin=rows).out.splitlines())
+    assert [(c["id"], c["m.url"], c["line"], c["text_line"]) for c in chunks] == [
+        (7, "u7", 1, 1), (7, "u7", 1, 2), (8, "u8", 2, 1), (8, "u8", 2, 2),
+    ]  # fmt: skip
+    assert "'url'" in cli(*command, "url", stdin=rows, status=2).err
