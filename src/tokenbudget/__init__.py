@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ._requests.guard import Guard
     from ._requests.overflows import Overflow, parse_overflow
     from ._shorten.condensed import Condensed
+    from ._shorten.pack.packing import Packed
 
 __version__ = "0.3.0"
 __all__ = [
@@ -50,6 +51,7 @@ __all__ = [
     "MalformedMessageError",
     "MissingExtraError",
     "Overflow",
+    "Packed",
     "RequestFit",
     "RequestSize",
     "Rule",
@@ -75,6 +77,7 @@ _LAZY = {
     "_chat.recall_tool": ("RECALL_TOOL",),
     "_chat.sizes": ("RequestFit", "RequestSize"),
     "_shorten.condensed": ("Condensed",),
+    "_shorten.pack.packing": ("Packed",),
     "_fields.results": ("FieldFit", "Fit"),
     "_fields.rule": ("Rule",),
     "_requests.guard": ("Guard",),

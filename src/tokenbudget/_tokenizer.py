@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from ._models.facts import Facts
     from ._models.limits import Limits
     from ._shorten.condensed import Condensed
+    from ._shorten.pack.packing import Packed
 
 AnyPath = str | os.PathLike[str]
 ValueT = TypeVar("ValueT")
@@ -349,6 +350,36 @@ class TextTokenizer:
 
         focus = check_focus(format, query, score)
         return condense(self._meter, checks.text(text), self._budget(max_tokens), focus)
+
+    @timed
+    def pack(
+        self,
+        sources: AnyPath | Iterable[AnyPath] | Mapping[str, str],
+        max_tokens: int,
+        *,
+        query: str | None = None,
+        score: Callable[[list[str]], Iterable[Any]] | None = None,
+        include: Iterable[str] = (),
+        exclude: Iterable[str] = (),
+    ) -> Packed:
+        """What matters among many files, each under its name, after a map of them all.
+
+        >>> print(tok.pack({"fares.txt": "Oban: 12"}, 20).text.strip())
+        ## fares.txt
+        ```
+        Oban: 12
+        ```
+
+        `sources` is a folder, a file, several of those, or a mapping from names to texts. `include`
+        and `exclude` are patterns as in `.gitignore`. `query` and `score` are as in `condense`. In
+        a folder, hidden and git-ignored files, private keys and links are skipped.
+        """
+        from ._shorten.pack.packing import pack
+        from ._shorten.pack.sources import Sources
+
+        budget, focus = self._budget(max_tokens), check_focus("auto", query, score)
+        read = Sources(sources, include, exclude)
+        return pack(self._meter, read.texts, read.skipped, budget, focus)
 
     def chunk(
         self,

@@ -1,0 +1,1 @@
+"""Fits many files into one budget. Start at `packing`."""

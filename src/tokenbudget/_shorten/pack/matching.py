@@ -1,0 +1,125 @@
+"""Ranks the passages of all files together, for a query or by the caller's `score`."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter, defaultdict
+
+from ..._support.lazy import cached_property
+from ..._support.spans import Span
+from .. import relevance
+from ..condense.ranked import RankedText
+from ..file_roles import FileRole
+from .layout import FilesLayout
+
+# A passage's score is its own match, as a share of the best one, plus these shares of other things.
+# The retention benchmark's repositories set them. First, of the matches one and two passages away:
+_NEIGHBOUR_WEIGHTS = (0.6, 0.3)
+# Of its file's best passage, of the file's match as a whole, and of its path's match:
+_FILE_WEIGHT = 0.5
+# For a file that the query names as code, as in "sessions.py" or a traceback:
+_NAMED_FILE_WEIGHT = 1.0
+# For defining a name that the query holds, and for the two passages after that:
+_DEFINITION_WEIGHTS = (0.6, 0.4, 0.3)
+_ROLE_WEIGHTS = {
+    FileRole.SOURCE: 1.0,
+    FileRole.TEST: 0.35,
+    FileRole.DOCS: 0.35,
+    FileRole.DATA: 0.25,
+    FileRole.GENERATED: 0.1,
+}
+# Data repeats itself, so beside other matches each further passage of one file is worth less.
+_DATA_FADE = 0.5
+_AS_CODE = re.compile(r"`[^`\n]+`|\b\w+(?:(?:\.\w+)+|\()|\b\w+[A-Z_]\w*")
+_DEFINITION = re.compile(r"(?:def|class|function|func|fn|struct|interface) (?:\([^)\n]*\) )?(\w+)")
+# A short question that names one of these wants it as much as the source.
+_ASKS_FOR = {
+    FileRole.TEST: r"\b(?:tests?|tested|specs?)\b",
+    FileRole.DOCS: r"\b(?:docs?|document(?:ed|ation)|manual|guide|readme|changelog)\b",
+    FileRole.DATA: r"\b(?:fixtures?|csv|data ?sets?)\b",
+}
+_SHORT_QUESTION_CHARS = 200
+# A passage with less than this share of the best score is no match.
+_LEAST_SHARE = 0.05
+
+
+class RankedFiles(RankedText):
+    ranking: FilesLayout
+
+    @cached_property
+    def matches(self) -> list[Span]:
+        layout, (_, query, score) = self.ranking, self._focus
+        if score:
+            files = sorted(layout.files, key=lambda file: file.role)  # For the scores that tie.
+            units = [(file.name, layout.unit(at)) for file in files for at in file.passages]
+            best = relevance.ranked_by(
+                score, [f"{name}\n{layout.shown(*unit)}" for name, unit in units]
+            )
+            return [units[at][1] for at in best]
+        scores = _scores(layout, query) if query else {}
+        least = _LEAST_SHARE * max(scores.values(), default=0)
+        best = sorted((at for at in scores if scores[at] > least), key=lambda at: -scores[at])
+        return [*map(layout.unit, best)]
+
+
+def _scores(layout: FilesLayout, query: str) -> dict[int, float]:
+    """By the index of the passage."""
+    terms = [*relevance.term_counts(layout.text, layout.edges, query)]
+    own = relevance.scores_of(terms, layout.edges)
+    best = max(own.values(), default=1)
+    as_code = {*re.findall(r"\w+", " ".join(_AS_CODE.findall(query)))}
+    by_path = relevance.scores_of_texts([file.name for file in layout.files], query)
+    by_whole = _whole_file_shares(layout, terms)
+    defining = _definition_scores(layout, query, as_code)
+    weights, stems = _role_weights(query), Counter(file.stem for file in layout.files)
+    scores: dict[int, float] = {}
+    for place, file in enumerate(layout.files):
+        shares = [0.0, 0.0, *(own.get(at, 0.0) / best for at in file.passages), 0.0, 0.0]
+        shared = _FILE_WEIGHT * (
+            max(shares) + by_whole.get(place, 0) + by_path.get(place, 0) / best
+        )
+        if file.stem in as_code and "__init__" not in file.name:
+            shared += _NAMED_FILE_WEIGHT / math.sqrt(stems[file.stem])
+        for turn, at in enumerate(file.passages if shared else (), 2):
+            near = _NEIGHBOUR_WEIGHTS[0] * max(shares[turn - 1], shares[turn + 1])
+            near += _NEIGHBOUR_WEIGHTS[1] * max(shares[turn - 2], shares[turn + 2])
+            scores[at] = weights[file.role] * (shares[turn] + near + shared + defining.get(at, 0))
+    if any(file.role < FileRole.DATA and scores.get(file.passages.start) for file in layout.files):
+        for file in (file for file in layout.files if file.role >= FileRole.DATA):
+            best_first = sorted(filter(scores.get, file.passages), key=lambda at: (-scores[at], at))
+            scores |= {at: scores[at] * _DATA_FADE**turn for turn, at in enumerate(best_first)}
+    return scores
+
+
+def _whole_file_shares(layout: FilesLayout, terms: list[Counter[int]]) -> dict[int, float]:
+    """Each file's match as one passage, as a share of the best file's."""
+    # A file's units are its passages, its opening and its closing.
+    places = [at for at, file in enumerate(layout.files) for _ in range(len(file.passages) + 2)]
+    by_file = (Counter(map(places.__getitem__, counts.elements())) for counts in terms)
+    scores = relevance.scores_of(
+        by_file, [*(file.opening[0] for file in layout.files), len(layout.text)]
+    )
+    best = max(scores.values(), default=1)
+    return {place: score / best for place, score in scores.items()}
+
+
+def _definition_scores(layout: FilesLayout, query: str, as_code: set[str]) -> dict[int, float]:
+    """A name counts for less if it is written as a plain word, or is defined in many places."""
+    words, places = {*re.findall(r"\w+", query)}, defaultdict(list)
+    for found in _DEFINITION.finditer(layout.text):
+        if found[1] in words:
+            places[found[1]].append(layout.index_at(found.start()))
+    scores: dict[int, float] = defaultdict(float)
+    for name, passages in places.items():
+        share = (1 if name in as_code else 0.5) / math.sqrt(len(passages))
+        for first in passages:
+            for at, weight in enumerate(_DEFINITION_WEIGHTS, first):
+                scores[at] = max(scores[at], weight * share)
+    return scores
+
+
+def _role_weights(query: str) -> dict[FileRole, float]:
+    short = query if len(query) <= _SHORT_QUESTION_CHARS else ""
+    asked = (role for role, words in _ASKS_FOR.items() if re.search(words, short, re.IGNORECASE))
+    return _ROLE_WEIGHTS | dict.fromkeys(asked, 1.0)
