@@ -181,6 +181,14 @@ def test_nothing_to_read_is_an_error(tok, folder):
         tok.pack(folder, 99, include=["*.rs"])
 
 
+def test_the_command(cli, tok, folder):
+    packed = tok.pack(folder, 200, query="Oban", exclude=["docs/**"])
+    command = ("pack", "repo", "-n", 200, "--query", "Oban", "--exclude", "docs/**")
+    assert cli(*command).out == packed.text
+    assert json.loads(cli(*command, "--json").out) == json.loads(json.dumps(vars(packed)))
+    assert "missing: No such file" in cli("pack", "missing", "-n", 9, status=2).err
+
+
 def test_both_ways_of_counting_terms_agree():
     text = "\n".join([*SAMPLES.values(), "parseHTTPConfig2 naïve_keys 渡轮时刻 İstanbul"])
     edges = [0, *(found.end() for found in re.finditer("\n", text)), len(text)]

@@ -8,12 +8,13 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import chunk, compare, condense, count, fit, model, show, terminal, train, truncate, ui
+from . import chunk, compare, condense, count, fit, model, pack, show, terminal, train, truncate, ui
 
-_COMMANDS = (count, truncate, condense, fit, chunk, show, compare, model, train, ui)
+_COMMANDS = (count, truncate, condense, pack, fit, chunk, show, compare, model, train, ui)
 _EPILOG = """examples:
   tokenbudget count README.md docs/
   git diff | tokenbudget condense -n 4000
+  tokenbudget pack . -n 30000 --query "Why is the retry skipped?"
   tokenbudget compare notes.txt -t gpt-4o -t llama3
 
 exit status: 0 on success, 1 if an input is over count's --max, 2 on an error"""
