@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from benchmarks.documents import pdf_of
+from tokenbudget import Rule
 from tokenbudget._shorten import relevance
 
 from . import zoo
@@ -187,6 +188,17 @@ def test_the_command(cli, tok, folder):
     assert cli(*command).out == packed.text
     assert json.loads(cli(*command, "--json").out) == json.loads(json.dumps(vars(packed)))
     assert "missing: No such file" in cli("pack", "missing", "-n", 9, status=2).err
+
+
+@pytest.mark.parametrize(
+    "render", [None, lambda fields: "".join(fields["files"][name] for name in REPOSITORY)]
+)
+@pytest.mark.parametrize("how", [{"query": QUERY}, {"rules": {"files": Rule(query=QUERY)}}])
+def test_fit_ranks_a_mapping_of_files_alike(tok, render, how):
+    fit = tok.fit({"files": REPOSITORY}, 1500, render=render, **how)
+    assert 1350 <= fit.tokens <= 1500
+    assert "The retry is skipped" in fit.value["files"]["src/client.py"]
+    assert len(fit.value["files"].get("tests/fixtures/calls.json", "")) < 1000
 
 
 def test_both_ways_of_counting_terms_agree():

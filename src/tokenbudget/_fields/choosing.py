@@ -18,7 +18,7 @@ from .leaves import AddressNode, JsonNode, TextNode, WholeNode
 from .limits import LimitedNode
 from .nodes import Cut, GiveUp, Job, Node, Place
 from .rule import Rule, condenses, sets_method
-from .shapes import has_file_names, is_record_of_texts, sample
+from .shapes import has_file_names, is_mapping_of_documents, is_record_of_texts, sample
 from .targets import targets_at
 
 NO_RULE = Rule()
@@ -110,7 +110,24 @@ def _node(case: Case) -> Node:
             node = _keeping_every_key(case, _collection(case))
         case Treatment.RECORD:
             node = _record(case)
+    query = rule.query if sets_method(rule) else job.query
+    if query and _is_ranked_as_files(case):
+        from .files import FilesNode
+
+        has_few_keys = len(place.value) <= records.RECORD_KEYS and setting.give_up < GiveUp.KEYS
+        node = FilesNode(node, query, keeps_keys=has_few_keys and job.is_rendered)
     return LimitedNode(node) if rule.min_tokens or rule.max_tokens is not None else node
+
+
+def _is_ranked_as_files(case: Case) -> bool:
+    """Not if a rule speaks of its items, or of any one of them."""
+    rule, value = case.rule, case.place.value
+    has_own_way = (
+        rule.whole_items or rule.skip_oversized or rule.format not in (None, "auto", "code")
+    )
+    if has_own_way or case.setting.in_item or not is_mapping_of_documents(value):
+        return False
+    return not Branches(case.reaching, value)
 
 
 def _inside(case: Case) -> Setting:
