@@ -21,6 +21,7 @@ from tokenbudget import Rule, get_tokenizer
 
 from .harness import table
 from .outlines import outlines
+from .repositories import repositories
 from .runs import agents_runs
 
 BUDGETS = (500, 2000)
@@ -165,4 +166,5 @@ def retention(folder: Path) -> None:
     header = ["Data", "Questions", *question_methods("Any text.")]
     table(f"Answer text kept, {at}", header, _question_rows(folder))
     outlines(folder)
+    repositories({"Issues": read(folder, "issues"), "Commit messages": read(folder, "commits")})
     agents_runs(read(folder, "runs"))
