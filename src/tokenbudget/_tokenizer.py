@@ -627,6 +627,30 @@ class TextTokenizer:
         envelope, listed = read_messages(messages, tools, system, model)
         return self._chat.trim(envelope, listed, max_tokens, options, counter).raws
 
+    @timed
+    def recall(
+        self,
+        messages: Iterable[Any],
+        max_tokens: int,
+        *,
+        query: str | None = None,
+        ref: str | int | None = None,
+    ) -> str:
+        """Excerpts of a history, word for word, each under its speaker and reference.
+
+        >>> print(tok.recall([{"role": "user", "content": "My cat is Miso."}], 50, query="cat"))
+        [user, ref 0]
+        My cat is Miso.
+
+        A `ref` is a call's id or a message's index, and a `query` selects passages. Both may come
+        from a model, so a mistake in them gets an answer that says what to send, not an error.
+        """
+        from ._chat.formats.requests import read_messages
+        from ._chat.recall import recall
+
+        room = self._meter.room(self._budget(max_tokens))
+        return recall(self._meter, read_messages(messages)[1], room, query, ref)
+
     @cached_property
     def _chat(self) -> Chat:
         from ._chat.budgeting import Chat, Template

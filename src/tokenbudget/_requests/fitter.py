@@ -125,7 +125,11 @@ class Fitting:
     def trim(self, max_tokens: int | None, options: TrimOptions) -> Trimmed:
         budget = _ANY_SIZE if max_tokens is None else max_tokens
         trim = partial(self.tok._chat.trim, self.envelope, self.messages)
-        return trim(budget, options)
+        if not options.recall_tokens:
+            return trim(budget, options)
+        from .._chat.trimming.recalling import with_recall
+
+        return with_recall(trim, budget, options)
 
     def result(
         self, trimmed: Trimmed, max_tokens: int | None, to_real: Callable[[int], int] = int

@@ -1,0 +1,134 @@
+"""Reads back the parts of a history that a query or a reference asks for. Nothing is stored."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from .._shorten import relevance
+from .._shorten.options import Focus
+from .._shorten.shortener import Shortener, Style
+from .._support.search import largest_fitting
+from .._text import counting
+from .._text.meter import Meter
+from .formats.reading import read_message
+from .message import Message, ref_of
+from .recall_tool import RECALL_NAME
+from .transcripts import call_text
+
+_USAGE = 'Send "ref", a reference as a note gives it, or "query", a few words to search for.'
+# What an entry gains from the matches one, two and three entries away, since an answer seldom
+# repeats its question's words. The retention benchmark's conversations set these.
+_NEIGHBOUR_WEIGHTS = (0.5, 0.4, 0.2)
+# A long entry is condensed to leave room for this many, and is left out rather than cut smaller.
+_LONG_ENTRIES, _LEAST_TOKENS = 3, 40
+_MOST_MISSES = 20
+
+
+class Quotable(NamedTuple):
+    """What one speaker said in a message, or one result."""
+
+    speaker: str
+    text: str
+    message_index: int
+    ref: str
+
+
+def recall(meter: Meter, raws: Sequence[Any], max_tokens: int, query: object, ref: object) -> str:
+    """`query` and `ref` come from a model, so a mistake in them gets an answer and no error."""
+    answer = _answer(meter, raws, max_tokens, query, ref)
+    return Shortener(meter, answer, Style()).at(max_tokens).text
+
+
+def _answer(meter: Meter, raws: Sequence[Any], max_tokens: int, query: object, ref: object) -> str:
+    if not isinstance(query, (str, type(None))) or type(ref) not in (str, int, type(None)):
+        return f"Each argument must be a string. {_USAGE}"
+    words, wanted = (query or "").strip(), str("" if ref is None else ref).strip()
+    if not (words or wanted):
+        return _USAGE
+    entries = [*_entries(raws, skips_own=not wanted)]
+    if wanted:
+        wanted = wanted.removeprefix("ref ")
+        entries = [e for e in entries if e.ref == wanted] or [
+            e for e in entries if str(e.message_index) == wanted
+        ]
+        if not entries:
+            return f"Nothing has the ref {wanted[:80]!r}. {_USAGE}"
+    if not (best := [*range(len(entries))] if wanted else best_entries(entries, words)):
+        return "Nothing in the conversation matches that query. Try other words."
+
+    def write(chosen: list[Quotable]) -> str:
+        return "\n\n".join(f"[{each.speaker}, ref {each.ref}]\n{each.text}" for each in chosen)
+
+    return quoted(meter, entries, best, words, max_tokens, write)
+
+
+def _entries(raws: Sequence[Any], *, skips_own: bool) -> Iterator[Quotable]:
+    """`skips_own` leaves out the tool's own calls and answers, which hold a query's every word."""
+    names: dict[object, str] = {}
+    for index, raw in enumerate(raws):
+        message = read_message(raw, index)
+        said = [words_of(message)]
+        for call in message.calls:
+            names[call.id] = call.name
+            said += [] if skips_own and call.name == RECALL_NAME else [call_text(call)]
+        if text := "\n".join(filter(None, said)):
+            yield Quotable(speaker_of(message), text, index, str(index))
+        for result in message.results:
+            name = result.name or names.get(result.id) or "a tool"
+            text = "\n".join(part.text for part in message.texts if part.result is result)
+            if not (skips_own and name == RECALL_NAME):
+                yield Quotable(f"result of {name}", text, index, ref_of(result, index))
+
+
+def speaker_of(message: Message) -> str:
+    return f"{message.role} ({message.name})" if message.name else message.role
+
+
+def words_of(message: Message) -> str:
+    return "\n".join([part.text for part in message.texts if part.result is None])
+
+
+def best_entries(entries: Sequence[Quotable], query: str) -> list[int]:
+    """The positions of those that match, or are near a match, best first."""
+    own = relevance.scores_of_texts([f"{each.speaker} {each.text}" for each in entries], query)
+    scores = dict(own)
+    for at, score in own.items():
+        for distance, weight in enumerate(_NEIGHBOUR_WEIGHTS, 1):
+            for near in (at - distance, at + distance):
+                scores[near] = scores.get(near, 0) + weight * score
+    return sorted(
+        (at for at in scores if 0 <= at < len(entries)), key=lambda at: (-scores[at], -at)
+    )
+
+
+def quoted(
+    meter: Meter,
+    entries: Sequence[Quotable],
+    best: Sequence[int],
+    query: str,
+    max_tokens: int,
+    write: Callable[[list[Quotable]], str],
+) -> str:
+    """As many of the best entries as fit, written in their own order."""
+    count = partial(counting.count, meter)
+    frame = count(write([]))
+    room, misses, chosen = max_tokens - frame, 0, list[tuple[int, Quotable]]()
+    for at in best:
+        entry, label = entries[at], count(write([entries[at]._replace(text="")])) - frame + 1
+        most = min(room, max(max_tokens // min(len(best), _LONG_ENTRIES), _LEAST_TOKENS)) - label
+        shortener = Shortener(meter, entry.text, Style(focus=Focus(query=query or None)))
+        if most > 0 and (
+            shortener.whole_tokens(most) <= most or most >= _LEAST_TOKENS or not chosen
+        ):
+            kept = shortener.at(most)
+            chosen.append((at, entry._replace(text=kept.text)))
+            room -= label + kept.tokens
+        elif (misses := misses + 1) > _MOST_MISSES:
+            break
+
+    def draft(size: int) -> str:
+        return write([entry for _, entry in sorted(chosen[:size])])
+
+    return (chosen and largest_fitting(draft, count, max_tokens, 1, len(chosen), len(chosen))) or ""
