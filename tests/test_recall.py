@@ -1,13 +1,26 @@
 """What a trim removed can be read back: by a call, by `recall_tokens`, and by an agent's tool."""
 
+import asyncio
 import gc
 import json
 import re
 import sys
 
+import agents
+import pydantic_ai
 import pytest
+from agents.testing import ScriptedModel, assistant_message, function_call
+from langchain.agents import create_agent
+from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage
+from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.models.function import FunctionModel
+from pydantic_ai.usage import RequestUsage
 
 from tokenbudget import RECALL_TOOL, Guard, count_request, fit_request
+from tokenbudget.integrations.langchain import BudgetMiddleware
+from tokenbudget.integrations.openai_agents import BudgetFilter
+from tokenbudget.integrations.pydantic_ai import BudgetCapability
 
 from .condense_samples import noise
 from .more_shapes import EVERY_SHAPE
@@ -147,3 +160,113 @@ def test_most_of_a_long_chat_is_still_served_from_the_cache(tok, breakpoint):
         recalls += "recalled" in said[-1]
     assert recalls > 100
     assert served / total >= 0.7
+
+
+def look(page_number: int) -> str:
+    """Read a page."""
+    return page(page_number)
+
+
+class Script:
+    """Reads eight pages, gets the tool wrong, and then recalls by the reference in a note."""
+
+    def __init__(self):
+        self.seen = []
+
+    def next_call(self, sent):
+        self.seen.append(str(sent))
+        if (step := len(self.seen) - 1) < 8:
+            return "look", {"page_number": step}
+        if step < 11:
+            return "recall", [{"ref": {"a": 1}}, {"query": ""}, {"reference": 3}][step - 8]
+        if step == 11:
+            return "recall", {
+                "ref": re.findall(r"recall ref ([\w:-]+)\]", str(sent))[1],
+                "query": "Zanzibar",
+            }
+        return None
+
+
+def with_langchain(script, options, is_async):
+    class Model(GenericFakeChatModel):
+        model_name: str = "gpt-4o"
+
+        def bind_tools(self, tools, **_):
+            assert "recall" in [tool.name for tool in tools]
+            return self
+
+        def _generate(self, messages, *args, **kwargs):
+            call = script.next_call(messages)
+            calls = (
+                [{"id": f"c{len(script.seen)}", "name": call[0], "args": call[1]}] if call else []
+            )
+            self.messages = iter([AIMessage("Done.", tool_calls=calls)])
+            return super()._generate(messages, *args, **kwargs)
+
+    agent = create_agent(Model(messages=iter(())), [look], middleware=[BudgetMiddleware(**options)])
+    state = {"messages": [say("user", "Read.")]}
+    return asyncio.run(agent.ainvoke(state)) if is_async else agent.invoke(state)
+
+
+def with_pydantic_ai(script, options, is_async):
+    def answer(messages, info):
+        assert "recall" in [tool.name for tool in info.function_tools]
+        call = script.next_call(messages)
+        if call and call[1] == {"reference": 3}:
+            call = "recall", "[not JSON"
+        usage = RequestUsage(
+            input_tokens=count_request({"model": "gpt-4o", "messages": messages}).tokens
+        )
+        return ModelResponse([ToolCallPart(*call) if call else TextPart("Done.")], usage=usage)
+
+    model = FunctionModel(answer, model_name="gpt-4o")
+    agent = pydantic_ai.Agent(model, tools=[look], capabilities=[BudgetCapability(**options)])
+    return asyncio.run(agent.run("Read.")) if is_async else agent.run_sync("Read.")
+
+
+def with_openai_agents(script, options, is_async):
+    def answer(asked):
+        assert [tool.name for tool in asked.tools] == ["look", "recall"]
+        call = script.next_call(asked.input)
+        return [
+            function_call(*call, call_id=f"c{len(script.seen)}")
+            if call
+            else assistant_message("Done.")
+        ]
+
+    model = ScriptedModel([{"responder": answer}] * 13)
+    model.model = "gpt-4o"
+    agent = agents.Agent("reader", model=model, tools=[agents.function_tool(look)])
+    config = agents.RunConfig(
+        call_model_input_filter=BudgetFilter(**options), tracing_disabled=True
+    )
+    run = {"starting_agent": agent, "input": "Read.", "run_config": config, "max_turns": 20}
+
+    async def streamed():
+        return [event async for event in agents.Runner.run_streamed(**run).stream_events()]
+
+    asyncio.run(streamed()) if is_async else agents.Runner.run_sync(**run)
+    assert len(agent.tools) == 1
+
+
+@pytest.mark.parametrize("is_async", [False, True], ids=["sync", "async"])
+@pytest.mark.parametrize("has_guard", [False, True], ids=["plain", "guard"])
+@pytest.mark.parametrize("run", [with_langchain, with_pydantic_ai, with_openai_agents])
+def test_an_agent_reads_back_a_cleared_result(run, has_guard, is_async):
+    options = {"guard": Guard(3000)} if has_guard else {"max_input_tokens": 3000}
+    run(script := Script(), options | {"recall_tool": True}, is_async)
+    assert script.seen[-2].count("a few words to search for") == 3
+    assert WANTED not in script.seen[-2]
+    assert WANTED in script.seen[-1]
+
+
+def test_an_answer_is_not_cut_on_the_next_step():
+    options = {
+        "max_input_tokens": 3000,
+        "max_result_tokens": 60,
+        "keep_results": 0,
+        "recall_tool": True,
+    }
+    state = with_langchain(script := Script(), options, False)
+    assert repr(state["messages"][-2].content) in script.seen[-1]
+    assert len(state["messages"][-2].content) > 600

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
+from .._chat.recall_tool import RECALL_NAME, RECALL_TOOL
 from .._chat.sizes import RequestFit
 from .._errors import missing_package
 from .._requests import loop
@@ -15,6 +16,8 @@ from ._shared import Budget, Request, given, output_format
 
 try:
     from langchain.agents.middleware import AgentMiddleware, ModelRequest
+    from langchain_core.messages import ToolMessage
+    from langchain_core.tools import StructuredTool
 except ImportError as error:
     raise missing_package("langchain", __name__) from error
 
@@ -26,7 +29,8 @@ class BudgetMiddleware(AgentMiddleware[Any, Any]):
 
     The options are `fit_request`'s, and `on_fit`, which is called with each `RequestFit`. The
     tokenizer and the budget default to those of the agent's model. Or pass only `guard`, which
-    also learns from usage, recovers from overflows and summarises.
+    also learns from usage, recovers from overflows and summarises. With either, `recall_tool`
+    gives the agent a tool that reads back what was cut.
     """
 
     def __init__(
@@ -46,11 +50,35 @@ class BudgetMiddleware(AgentMiddleware[Any, Any]):
         shorten_calls: bool = False,
         marks: bool = True,
         recall_tokens: int | None = None,
+        recall_tool: bool = False,
     ) -> None:
         super().__init__()
         self._budget = Budget(locals())
         #: The settings and the window of the latest model, which a tool's call isn't told of.
         self._model: tuple[Request, int | None] = {}, None
+        if recall_tool:
+            description, schema = RECALL_TOOL["description"], RECALL_TOOL["parameters"]
+            self.tools = [
+                StructuredTool(name=RECALL_NAME, description=description, args_schema=schema)
+            ]
+
+    def wrap_tool_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
+        return self._recalled(request) if self._is_recall(request) else handler(request)
+
+    async def awrap_tool_call(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
+        if self._is_recall(request):
+            return await loop.in_thread(self._recalled, request)
+        return await handler(request)
+
+    def _is_recall(self, request: Any) -> bool:
+        return self._budget.offers_recall and request.tool_call["name"] == RECALL_NAME
+
+    def _recalled(self, request: Any) -> ToolMessage:
+        (settings, window), call = self._model, request.tool_call
+        answer = self._budget.recalled(
+            settings | {"messages": request.state["messages"]}, call["args"], window
+        )
+        return ToolMessage(answer, name=RECALL_NAME, tool_call_id=call["id"])
 
     def _read(self, request: ModelRequest[Any]) -> tuple[Request, int | None]:
         described, window = _described(request), _window_of(request)

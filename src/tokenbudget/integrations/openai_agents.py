@@ -10,8 +10,10 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any
 
+from .._chat.recall_tool import RECALL_NAME, RECALL_TOOL
 from .._chat.sizes import RequestFit
 from .._errors import missing_package
+from .._requests import loop
 from .._requests.guard import Guard
 from .._tokenizer import TextTokenizer
 from ._shared import Budget, Request, given
@@ -43,7 +45,8 @@ class BudgetFilter:
     tokenizer and the budget default to those of the run's model and settings.
 
     Or pass only `guard`, which also summarises. A filter never sees an answer, so to learn and to
-    recover, give the agent's model a client that the guard has wrapped.
+    recover, give the agent's model a client that the guard has wrapped. With either,
+    `recall_tool` gives the agent a tool that reads back what was cut.
     """
 
     def __init__(
@@ -63,6 +66,7 @@ class BudgetFilter:
         shorten_calls: bool = False,
         marks: bool = True,
         recall_tokens: int | None = None,
+        recall_tool: bool = False,
     ) -> None:
         self._budget = Budget(locals())
 
@@ -80,8 +84,21 @@ class BudgetFilter:
     ) -> ModelInputData:
         """Only here can the agent say which tools are enabled, and what its servers offer."""
         tools = await data.agent.get_all_tools(RunContextWrapper(data.context))
+        if self._budget.offers_recall:
+            recall = self._recall_tool(self._described(data, config, tools))
+            offered[:] = [*(tool for tool in offered if tool.name != RECALL_NAME), recall]
+            tools = [*tools, recall]
         fitted = await self._budget.afitted(self._described(data, config, tools))
         return ModelInputData(fitted["input"], data.model_data.instructions)
+
+    def _recall_tool(self, request: Request) -> FunctionTool:
+        """For one turn. It holds that turn's whole history, and goes with it."""
+
+        async def answer(_: object, arguments: str) -> str:
+            return await loop.in_thread(self._budget.recalled, request, arguments)
+
+        description, schema = RECALL_TOOL["description"], RECALL_TOOL["parameters"]
+        return FunctionTool(RECALL_NAME, description, schema, answer, strict_json_schema=False)
 
     def _described(
         self, data: CallModelData[Any], config: RunConfig | None, tools: Sequence[Any]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
+from .._chat.recall_tool import RECALL_NAME, RECALL_TOOL
 from .._chat.sizes import RequestFit
 from .._errors import missing_package
 from .._models import models
@@ -15,10 +16,10 @@ from .._requests.exchange import Exchange
 from .._requests.guard import Guard
 from .._requests.provider_errors import read_error
 from .._tokenizer import TextTokenizer
-from ._shared import Budget, Request, given, output_format
+from ._shared import Budget, Request, as_arguments, given, output_format
 
 try:
-    from pydantic_ai import RunContext
+    from pydantic_ai import FunctionToolset, RunContext, Tool
     from pydantic_ai.capabilities import AbstractCapability
     from pydantic_ai.exceptions import RetryModelRequest
     from pydantic_ai.models import ModelRequestContext
@@ -34,7 +35,8 @@ class BudgetCapability(AbstractCapability[Any]):
 
     The options are `fit_request`'s, and `on_fit`, which is called with each `RequestFit`. The
     tokenizer and the budget default to those of the agent's model. Or pass only `guard`, which
-    also learns from usage, recovers from overflows and summarises.
+    also learns from usage, recovers from overflows and summarises. With either, `recall_tool`
+    gives the agent a tool that reads back what was cut.
     """
 
     def __init__(
@@ -54,11 +56,37 @@ class BudgetCapability(AbstractCapability[Any]):
         shorten_calls: bool = False,
         marks: bool = True,
         recall_tokens: int | None = None,
+        recall_tool: bool = False,
     ) -> None:
         super().__init__()
         self._budget = Budget(locals())
         #: Each run's request that is under way through the guard, with the model that it is for.
         self._exchanges: dict[object, tuple[object, Exchange]] = {}
+
+    def get_toolset(self) -> FunctionToolset[Any] | None:
+        if not self._budget.offers_recall:
+            return None
+        description, schema = RECALL_TOOL["description"], RECALL_TOOL["parameters"]
+        return FunctionToolset(
+            [Tool.from_schema(self._recall, RECALL_NAME, description, schema, takes_ctx=True)]
+        )
+
+    def _recall(self, ctx: RunContext[Any], /, **arguments: Any) -> str:
+        model = _tightest(ctx.model)
+        settings = {**(model.settings or {}), **(ctx.model_settings or {})}
+        request = {
+            "model": model.model_name,
+            "max_tokens": settings.get("max_tokens"),
+            "messages": ctx.messages,
+        }
+        return self._budget.recalled(request, arguments, model.context_window, model.base_url or "")
+
+    async def before_tool_validate(
+        self, ctx: RunContext[Any], *, call: Any, args: Any, **_: Any
+    ) -> Any:
+        """pydantic-ai would end the run over arguments that are no JSON object."""
+        is_recall = self._budget.offers_recall and call.tool_name == RECALL_NAME
+        return as_arguments(args) if is_recall else args
 
     async def wrap_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, handler: Any
