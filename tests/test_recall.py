@@ -7,6 +7,7 @@ import re
 import sys
 
 import agents
+import openai
 import pydantic_ai
 import pytest
 from agents.testing import ScriptedModel, assistant_message, function_call
@@ -17,11 +18,13 @@ from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.usage import RequestUsage
 
+from examples import recall_loop
 from tokenbudget import RECALL_TOOL, Guard, count_request, fit_request
 from tokenbudget.integrations.langchain import BudgetMiddleware
 from tokenbudget.integrations.openai_agents import BudgetFilter
 from tokenbudget.integrations.pydantic_ai import BudgetCapability
 
+from . import provider
 from .condense_samples import noise
 from .more_shapes import EVERY_SHAPE
 from .test_histories import PLAIN, TURNS, talk, with_results
@@ -270,3 +273,27 @@ def test_an_answer_is_not_cut_on_the_next_step():
     state = with_langchain(script := Script(), options, False)
     assert repr(state["messages"][-2].content) in script.seen[-1]
     assert len(state["messages"][-2].content) > 600
+
+
+def test_the_example_against_a_local_server(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for n in range(8):
+        (tmp_path / str(n)).write_text(page(n))
+    script = Script()
+
+    def judge(path, headers, heard):
+        call = script.next_call(heard["messages"])
+        if call is None:
+            return 200, {"choices": [{"message": say("assistant", "At 6:40.")}]}
+        name, arguments = (
+            ("read_file", {"name": str(call[1]["page_number"])}) if call[0] == "look" else call
+        )
+        function = {"name": name, "arguments": json.dumps(arguments)}
+        calls = [{"id": f"c{len(script.seen)}", "type": "function", "function": function}]
+        return 200, {"choices": [{"message": say("assistant", None) | {"tool_calls": calls}}]}
+
+    with provider.serving(judge) as server:
+        client = openai.OpenAI(base_url=server.url, api_key="-", max_retries=0)
+        assert recall_loop.run(client, "gpt-4o", QUESTION, budget=3000) == "At 6:40."
+    assert WANTED not in script.seen[-2]
+    assert WANTED in script.seen[-1]
