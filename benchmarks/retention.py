@@ -19,6 +19,7 @@ from statistics import mean
 
 from tokenbudget import Rule, get_tokenizer
 
+from .conversations import conversations
 from .harness import table
 from .outlines import outlines
 from .repositories import repositories
@@ -167,4 +168,5 @@ def retention(folder: Path) -> None:
     table(f"Answer text kept, {at}", header, _question_rows(folder))
     outlines(folder)
     repositories({"Issues": read(folder, "issues"), "Commit messages": read(folder, "commits")})
+    conversations(read(folder, "locomo"))
     agents_runs(read(folder, "runs"))
