@@ -9,8 +9,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.documents import pdf_of
 from tokenbudget import get_tokenizer
 from tokenbudget._ui import names, views
 from tokenbudget.compare import compare, update_leaderboard
@@ -19,6 +21,7 @@ from . import hub_stand_in, texts, zoo
 from .condense_samples import SAMPLES
 
 YAML = "ferry:\n    leaves: six\n"
+EMOJI = "🦩🧭🛳️🌊 " * 9
 ATTACK = (
     '<img src=x onerror="window.hacked=1"><script>window.hacked=1</script> **b** $$x$$ ${7*6} {{7}}'
 )
@@ -211,6 +214,101 @@ def test_what_a_new_user_does(page, tmp_path):
     box.fill("google-bert/bert-base-uncased")
     assert box.evaluate("box => box.scrollWidth <= box.clientWidth && box.list.options.length > 9")
     keep_picture(page, "narrow")
+
+
+def upload(page, path, data):
+    path.write_bytes(data)
+    page.locator("input[type=file]").set_input_files(path)
+
+
+def test_an_old_inputs_result_never_stands_beside_the_new(page):
+    analysis, name = page.locator("#analysis"), page.get_by_label("Tokenizer", exact=True)
+    expect(analysis).to_contain_text("keeps")
+    name.fill("nobody/stalled")
+    name.press("Enter")
+    expect(analysis).to_have_text("Loading…")
+    name.fill("gpt-4o")
+    # Another page that asks later shows when the first answer has come.
+    later = page.context.browser.new_page()
+    later.goto(page.url)
+    later.get_by_label("Tokenizer", exact=True).fill("nobody/stalled")
+    later.keyboard.press("Enter")
+    expect(later.locator("#analysis")).to_contain_text("nobody/stalled")
+    expect(analysis).to_have_text("Press Enter to use this tokenizer.", timeout=1000)
+    name.press("Enter")
+    expect(analysis.locator("td").first).to_have_text("gpt-4o")
+
+
+def test_uploads(page, tmp_path):
+    analysis, text = page.locator("#analysis"), page.get_by_label("Text", exact=True)
+    expect(analysis).to_contain_text("keeps")
+    page.get_by_label("Condense").check()
+    upload(page, tmp_path / "a.py", SAMPLES["code"].encode())
+    expect(analysis).to_contain_text("Condensed as code")
+    text.fill(SAMPLES["log"])
+    expect(analysis).to_contain_text("Condensed as log")
+
+    page.get_by_label("Tokenizer", exact=True).fill("claude-sonnet-4-5")
+    pdf = pdf_of([[f"Page {n} is about the ferry."] for n in range(40)])
+    upload(page, tmp_path / "good.pdf", pdf)
+    expect(analysis).to_contain_text(re.compile(r"as \w+, from ~\d+ to ~\d+ tokens"))
+    expect(analysis).to_contain_text("~ is an estimate")
+    expect(analysis.locator(".result .page-break").first).to_be_visible()
+    expect(analysis).not_to_contain_text("x0c")
+    page.context.grant_permissions(["clipboard-read"])
+    analysis.get_by_role("button", name="Copy").click()
+    kept = get_tokenizer("claude-sonnet-4-5").condense(text.input_value(), 100).text
+    assert page.evaluate("navigator.clipboard.readText()") == kept
+    keep_picture(page, "pages")
+
+    for kind, words in (("pdf", "scanned"), ("png", "an image). Upload a text")):
+        Image.new("RGB", (99, 99)).save(picture := tmp_path / f"picture.{kind}")
+        upload(page, picture, picture.read_bytes())
+        expect(analysis).to_contain_text(words)
+    upload(page, tmp_path / "good.pdf", pdf)
+    expect(analysis).to_contain_text("Condensed as")
+
+
+def test_compare_keeps_its_own_text_and_refuses_a_mistyped_name(page, tmp_path):
+    comparison, own = page.locator("#comparison"), page.get_by_label("Text to compare")
+    page.get_by_role("tab", name="Compare").click()
+    own.fill(EMOJI)
+    page.get_by_role("tab", name="Analyze").click()
+    page.get_by_label("Text", exact=True).fill("Something else")
+    expect(page.locator("#analysis")).to_contain_text("Something else")
+    page.get_by_role("tab", name="Compare").click()
+    expect(own).to_have_value(EMOJI)
+
+    page.get_by_label("Another tokenizer").fill("claude-sonet-4-5")
+    page.keyboard.press("Enter")
+    expect(comparison).to_contain_text("Did you mean")
+    expect(page.get_by_role("checkbox")).to_have_count(5)
+    zoo.pretrained(zoo.BERT).backend_tokenizer.save(bert := str(tmp_path / "bert.json"))
+    page.get_by_label("Another tokenizer").fill(bert)
+    page.keyboard.press("Enter")
+    expect(comparison.locator("tr").last).to_contain_text("bert.json")
+    expect(comparison.locator("tr").nth(1).locator("td").last).to_have_text("1.00")
+
+
+def test_a_downloaded_board_is_in_the_pages_order_or_says_why_not(page, tmp_path):
+    zoo.pretrained(zoo.T5).backend_tokenizer.save(lossy := str(tmp_path / "t5.json"))
+    update_leaderboard(board := tmp_path / "leaderboard.csv", ["gpt-4", "llama2", lossy])
+    page.get_by_role("tab", name="Leaderboard").click()
+    shown = page.locator("#leaderboard td:first-child")
+    expect(shown).to_have_text(["gpt-4", "llama2", f"{lossy}\xa0*"])
+    with page.expect_download() as download:
+        page.get_by_text("Download CSV").click()
+    rows = Path(download.value.path()).read_text().splitlines()[1:]
+    assert [row.partition(",")[0] for row in rows] == ["gpt-4", "llama2", lossy]
+    board.write_text("Not a board")
+    page.get_by_text("Download CSV").click()
+    expect(page.locator("#leaderboard")).to_contain_text("is not a leaderboard")
+
+
+def test_ratios_are_to_the_cheapest_that_keeps_the_text():
+    bert, *others = compare(EMOJI, ["gpt-5", "cl100k_base", zoo.BERT])
+    assert bert.ratio < 1
+    assert [row.ratio for row in others] == [row.tokens / others[0].tokens for row in others]
 
 
 def test_lossy_means_that_text_is_dropped():

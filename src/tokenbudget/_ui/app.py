@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Callable
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from .._errors import TokenBudgetError, missing_extra
-from .._io.decoding import Decoding
+from .._errors import BinaryFileError, TokenBudgetError, missing_extra
+from .._io.decoding import Decoding, with_advice
 from .._io.files import joined
 from .._shorten.options import CONDENSE_FORMATS, format_of_name
 from ..compare import update_leaderboard
@@ -20,7 +22,7 @@ from . import names, views
 
 try:
     import gradio
-    from starlette.responses import PlainTextResponse, Response
+    from starlette.responses import HTMLResponse, Response
     from starlette.routing import Route
 except ImportError as error:
     raise missing_extra("ui", "The browser interface") from error
@@ -30,15 +32,10 @@ gr: Any = gradio
 
 _EXPECTED = (TokenBudgetError, OSError, ValueError)
 _NAME_HINT = "A model, a Hub id or a path."
-_SUGGEST = f"""<script>addEventListener("focusin", ({{target}}) => {{
-  if (!target.closest(".name") || target.list) return;
-  const list = document.body.appendChild(document.createElement("datalist"));
-  list.append(...{json.dumps(names.OFFERED)}.map(name => new Option(name)));
-  target.setAttribute("list", list.id = "names" + document.body.childElementCount);
-}})</script>"""
 _COMPARED = ["cl100k_base", "gpt-5", "claude-sonnet-4-5", "gemini-2.5-pro", "llama3"]
 _HINTS = ("block_info_text_color", "body_text_color_subdued", "input_placeholder_color")
 _HINT_COLOURS = {"": "#52525b", "_dark": "#d4d4d8"}
+_LOADING = "Loading…"
 _DOWNLOAD = "/leaderboard.csv"
 # Gradio's default is one call at a time, so a download would hold up every other tab.
 _CALLS_AT_ONCE = 16
@@ -59,17 +56,38 @@ def _name_box(label: str, value: str = "") -> Any:
     )
 
 
-def _text_box(label: str) -> Any:
-    return gr.Textbox(standard_sample(), label=label, lines=6, max_lines=6, autoscroll=False)
+def _text_box(label: str, elem_id: str) -> Any:
+    return gr.Textbox(
+        standard_sample(), label=label, lines=6, max_lines=6, autoscroll=False, elem_id=elem_id
+    )
 
 
 def _outdates(events: list[Any], output: Any, note: str) -> None:
-    """The browser itself takes the old result away, so it never stands beside new input."""
+    """Clears the old result in the browser, so that it never stands beside new input."""
     gr.on(events, None, None, output, js=f"() => '<p>{note}</p>'")
 
 
+def _answers(
+    listen: Any, view: Callable[..., str], inputs: list[Any], output: Any, mode: str
+) -> None:
+    """Shows the view of the inputs, unless they have changed by the time that it is ready."""
+    answer = gr.Textbox("", visible="hidden")
+
+    def answered(fingerprint: str, *values: Any) -> str:
+        # The time makes it a change even if the view is the same as before.
+        return f"{fingerprint} <!--{time.time_ns()}-->{_shown(lambda: view(*values))}"
+
+    sent = "(_, ...inputs) => [fingerprint(inputs), ...inputs]"
+    listen(answered, [answer, *inputs], answer, js=sent, trigger_mode=mode, show_progress="hidden")
+    answer.change(None, [answer, *inputs], output, js="(...values) => unlessOutdated(...values)")
+
+
+def _own_file(name: str) -> str:
+    return (files(__package__) / name).read_text(encoding="utf-8")
+
+
 def _analyze_tab(app: Any) -> Any:
-    text = _text_box("Text")
+    text = _text_box("Text", "analyzed")
     upload = gr.UploadButton("Upload a document or a log instead", size="sm")
     with gr.Row():
         name = _name_box("Tokenizer", names.OFFERED[0])
@@ -91,58 +109,75 @@ def _analyze_tab(app: Any) -> Any:
         query: str | None,
     ) -> str:
         given = text or "", names.cleaned(name), budget
-        if cut == "Truncate":
-            return _shown(lambda: views.analysis(*given))
-        return _shown(lambda: views.condensed(*given, (format, query or "")))
+        return (
+            views.analysis(*given)
+            if cut == "Truncate"
+            else views.condensed(*given, (format, query or ""))
+        )
 
-    def read(path: str) -> tuple[Any, Any, Any]:
+    def read(path: str) -> tuple[Any, Any, Any, Any]:
         try:
-            pieces = read_pieces(path, Decoding(), "all")
-            return joined(pieces, views.MAX_CHARS, path), format_of_name(path), gr.skip()
+            content = joined(read_pieces(path, Decoding(), "all"), views.MAX_CHARS, path)
         except _EXPECTED as error:
-            return gr.skip(), gr.skip(), views.problem(str(error).replace(path, Path(path).name))
+            message = with_advice(error, "save it as UTF-8").replace(path, Path(path).name)
+            advice = ". Upload a text, a PDF or an Office file." * isinstance(
+                error, BinaryFileError
+            )
+            return gr.skip(), gr.skip(), gr.skip(), views.problem(message + advice)
+        return content, format_of_name(path), str(time.time_ns()), gr.skip()
 
-    changes = [text.change, budget.change, cut.change, format.change, query.change]
-    _outdates(changes, output, "Working…")
-    _outdates([name.change], output, "Press Enter to use this tokenizer.")
-    events = [app.load, button.click, name.submit, budget.submit, query.submit, *changes]
+    # It changes at each upload, even if the text doesn't.
+    uploaded_at = gr.Textbox("", visible="hidden")
+    changes = [each.change for each in (text, budget, cut, format, query, uploaded_at)]
+    submits = [button.click, name.submit, budget.submit, query.submit]
     inputs = [text, name, budget, cut, format, query]
-    gr.on(events, analyze, inputs, output, trigger_mode="always_last", show_progress="minimal")
+    _outdates(changes + submits, output, _LOADING)
+    _outdates([name.change], output, "Press Enter to use this tokenizer.")
+    _answers(partial(gr.on, [app.load, *changes]), analyze, inputs, output, "always_last")
+    # These don't wait for a download that is under way.
+    _answers(partial(gr.on, submits), analyze, inputs, output, "multiple")
     cut.change(lambda cut: gr.Row(visible=cut == "Condense"), cut, focus)
-    upload.upload(read, upload, [text, format, output])
+    upload.upload(read, upload, [text, format, uploaded_at, output])
+    upload.upload(None, [], [], js="() => { edited.delete('analyzed') }")
+    uploaded_at.change(None, format, [], js="format => { formatOfUpload = format }")
+    text.change(None, format, format, js="format => formatAfterEdit(format)")
     return text
 
 
 def _compare_tab(analyzed: Any) -> None:
-    text = _text_box("Text to compare")
+    text = _text_box("Text to compare", "compared")
     chosen = gr.CheckboxGroup(_COMPARED, value=_COMPARED, label="Tokenizers")
     name, listed = _name_box("Another tokenizer"), gr.State(_COMPARED)
     button = gr.Button("Compare tokenizers", variant="primary")
-    output = gr.HTML(elem_id="comparison")
+    output, refusal = gr.HTML(elem_id="comparison"), gr.Textbox("", visible="hidden")
 
-    def compare(text: str | None, chosen: list[str]) -> str:
-        return _shown(lambda: views.comparison(text or "", chosen))
+    def compare(text: str | None, chosen: list[str], refusal: str = "") -> str:
+        return (refusal and views.problem(refusal)) + views.comparison(text or "", chosen)
 
-    def add(typed: str | None, chosen: list[str], listed: list[str]) -> tuple[Any, str, list[str]]:
-        if new := names.cleaned(typed):
-            new = next((each for each in listed if each.casefold() == new.casefold()), new)
-            chosen, listed = ([*dict.fromkeys([*each, new])] for each in (chosen, listed))
-        return gr.CheckboxGroup(listed, value=chosen), "", listed
+    def add(typed: str | None, chosen: list[str], listed: list[str]) -> tuple[Any, Any, Any, str]:
+        """A name that doesn't load stays in its box, to be corrected."""
+        if not (new := names.cleaned(typed)):
+            return gr.skip(), "", listed, ""
+        new = next((each for each in listed if each.casefold() == new.casefold()), new)
+        if problems := names.problems_with([new]):
+            return gr.skip(), gr.skip(), listed, str(problems[new])
+        chosen, listed = ([*dict.fromkeys([*each, new])] for each in (chosen, listed))
+        return gr.CheckboxGroup(listed, value=chosen), "", listed, ""
 
-    analyzed.change(None, analyzed, text, js="text => text")
+    analyzed.change(None, analyzed, text, js="text => edited.has('compared') ? UNCHANGED : text")
     note = "Press Compare to see the counts."
-    _outdates([text.change, chosen.input], output, note)
+    _outdates([text.change], output, note)
+    _outdates([chosen.input, text.submit, button.click, name.submit], output, _LOADING)
     # Adding a name empties its box, which must not take the new table away.
-    name.change(None, name, output, js=f"name => name ? '<p>{note}</p>' : {{__type__: 'update'}}")
+    name.change(None, name, output, js=f"name => name ? '<p>{note}</p>' : UNCHANGED")
+    outputs = [chosen, name, listed, refusal]
     added = gr.on(
-        [button.click, name.submit],
-        add,
-        [name, chosen, listed],
-        [chosen, name, listed],
-        show_progress="hidden",
+        [button.click, name.submit], add, [name, chosen, listed], outputs, show_progress="hidden"
     )
-    added.then(compare, [text, chosen], output, trigger_mode="always_last")
-    gr.on([chosen.input, text.submit], compare, [text, chosen], output, trigger_mode="always_last")
+    _answers(added.then, compare, [text, chosen, refusal], output, "multiple")
+    _answers(
+        partial(gr.on, [chosen.input, text.submit]), compare, [text, chosen], output, "always_last"
+    )
 
 
 def _leaderboard_tab(tab: Any, path: str) -> None:
@@ -150,7 +185,7 @@ def _leaderboard_tab(tab: Any, path: str) -> None:
     name = gr.Textbox(label="Tokenizer to add", placeholder="claude-sonnet-4-5")
     with gr.Row():
         button = gr.Button("Add", variant="primary")
-        gr.Button("Download CSV", link=_DOWNLOAD)
+        download = gr.Button("Download CSV")
     output = gr.HTML(elem_id="leaderboard")
 
     def show() -> str:
@@ -167,6 +202,7 @@ def _leaderboard_tab(tab: Any, path: str) -> None:
 
     gr.on([button.click, name.submit], add, name, output)
     tab.select(show, None, output)
+    download.click(None, None, output, js=f"() => downloadBoard('{_DOWNLOAD}')")
 
 
 def _download(path: str) -> Response:
@@ -174,7 +210,7 @@ def _download(path: str) -> Response:
     try:
         data = store_at(path).read().dump()
     except _EXPECTED as error:
-        return PlainTextResponse(str(error), 409)
+        return HTMLResponse(views.problem(error), 409)
     headers = {"content-disposition": "attachment", "cache-control": "no-store"}
     return Response(data, media_type="text/csv", headers=headers)
 
@@ -193,15 +229,16 @@ def serve(host: str, port: int | None, leaderboard: str) -> None:
     theme.set(
         **{f"{hint}{mode}": colour for hint in _HINTS for mode, colour in _HINT_COLOURS.items()}
     )
+    script = f"const OFFERED_NAMES = {json.dumps(names.OFFERED)};\n{_own_file('page.js')}"
     app.queue(default_concurrency_limit=_CALLS_AT_ONCE).launch(
         server_name=host,
         server_port=port,
         share=False,
         ssr_mode=False,
         theme=theme,
-        head=_SUGGEST,
+        head=f"<script>{script}</script>",
         max_file_size="200mb",
-        css=(files(__package__) / "style.css").read_text(encoding="utf-8"),
+        css=_own_file("style.css"),
         app_kwargs={"routes": [Route(_DOWNLOAD, lambda _: _download(leaderboard))]},
         footer_links=[],
         quiet=True,

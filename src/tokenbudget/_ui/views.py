@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -47,7 +48,8 @@ def _entry(row: Comparison) -> _Entry:
 
 
 def _text(value: object) -> str:
-    return html.escape(visible(str(value), keep="\n\t"))
+    escaped = html.escape(visible(str(value), keep="\n\t\f"))
+    return escaped.replace("\f", '<span class="page-break"></span>')
 
 
 def problem(message: object) -> str:
@@ -79,6 +81,10 @@ def _footnotes(entries: list[_Entry]) -> str:
     if any(entry.is_estimate for entry in entries):
         notes.append("~ is an estimate: that model's own tokenizer is not published.")
     return "".join(f"<p>{_text(note)}</p>" for note in notes)
+
+
+def _figures(row: Comparison) -> str:
+    return _table(_HEADINGS[:-1], [_cells(row)[:-1]]) + _footnotes([_entry(row)])
 
 
 def _chart(entries: list[_Entry]) -> str:
@@ -119,8 +125,7 @@ def analysis(text: str, name: str, budget: int | None) -> str:
         pieces = re.findall(r"\s*\S{1,40}|\s+", text)
         summary += "This model gives counts only, so its tokens aren't coloured. "
     drawing, extent = _drawn(pieces, kept, is_coloured=has_tokens)
-    table = _table(_HEADINGS[:-1], [_cells(row)[:-1]]) + _footnotes([_entry(row)])
-    return f'{table}<p>{summary}{extent}</p><div class="tokens">{drawing}</div>'
+    return f'{_figures(row)}<p>{summary}{extent}</p><div class="tokens">{drawing}</div>'
 
 
 def condensed(text: str, name: str, budget: int | None, focus: tuple[Any, str]) -> str:
@@ -140,8 +145,11 @@ def condensed(text: str, name: str, budget: int | None, focus: tuple[Any, str]) 
         drawing += f'<i class="dropped">{_text(gap)}</i><mark>{_text(text[start:end])}</mark>'
         position = end
     whole = f'<h3>What is kept, and what goes</h3><div class="tokens">{drawing}</div>'
+    (row,) = compare(text, [name])
+    sizes = f"from {_entry(row).figure} to {_entry(row)._replace(tokens=kept.tokens).figure} tokens"
+    copy = f'<button class="copy" data-text="{html.escape(json.dumps(kept.text))}">Copy</button>'
     return (
-        f"<p>Condensed as {kept.format}, to {kept.tokens:,} tokens.</p>"
+        f"{_figures(row)}<p>Condensed as {kept.format}, {sizes}.{copy}</p>"
         f'<div class="tokens result">{_text(kept.text)}</div>{whole if kept.spans else ""}'
     )
 
@@ -188,7 +196,7 @@ def leaderboard(board: Board) -> str:
         for row, mark in zip(rows, marks, strict=True)
         for unknown in [mark.get(UNKNOWN, "").lstrip("0")]
     ]
-    ranked = sorted(zip(entries, rows, strict=True), key=lambda pair: pair[0].is_lossy)
-    entries = [entry for entry, _ in ranked]
-    cells = ([entry.label, entry.figure, *row[2:]] for entry, row in ranked)
+    cells = (
+        [entry.label, entry.figure, *row[2:]] for entry, row in zip(entries, rows, strict=True)
+    )
     return _table(board.header, cells) + _footnotes(entries) + _chart(entries)
