@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from ._shorten.condensed import Condensed
     from ._shorten.pack.packing import Packed
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "CHAT_MODELS",
     "RECALL_TOOL",
