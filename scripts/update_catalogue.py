@@ -10,7 +10,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from tokenbudget._catalogue import hosted, limits, models, names
+from tokenbudget._models import hosted, limits, models, names
 
 SOURCE = "litellm/model_prices_and_context_window_backup.json"
 # The makers' own entries come first. Hosts fill in retired and open models.

@@ -1,8 +1,10 @@
 """Models by name: spellings, tokenizers and limits."""
 
+import json
 import logging
 import pickle
 import typing
+import zipfile
 
 import anthropic.types
 import openai.types.shared
@@ -10,6 +12,7 @@ import pytest
 from google.genai._gaos.types.interactions import model as gemini_models
 from pydantic_ai.models import KnownModelName
 
+from scripts import update_catalogue
 from tokenbudget import TokenizerLoadError, UnknownTokenizerError, get_tokenizer
 from tokenbudget._models import hosted, limits, models
 
@@ -206,3 +209,19 @@ def test_a_gguf_file_is_named(tmp_path):
     (path := tmp_path / "model.gguf").write_bytes(b"GGUF")
     with pytest.raises(TokenizerLoadError, match=r"GGUF.*Hub id"):
         get_tokenizer(str(path))
+
+
+def test_the_update_script_writes_both_tables(tmp_path, monkeypatch):
+    entry = {"mode": "chat", "max_input_tokens": 272_000, "max_output_tokens": 128_000}
+    entries = {
+        "gpt-5": entry | {"litellm_provider": "openai"},
+        "groq/ferry-7b": entry | {"litellm_provider": "groq"},
+    }
+    wheel = tmp_path / "litellm-1.0-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr(update_catalogue.SOURCE, json.dumps(entries))
+    monkeypatch.setattr(limits, "TABLE", tmp_path / "limits.csv")
+    monkeypatch.setattr(hosted, "TABLE", tmp_path / "hosted.txt")
+    update_catalogue.main(wheel)
+    assert "gpt-5,400000,128000,272000" in limits.TABLE.read_text().splitlines()
+    assert "groq,272000,128000, ferry-7b" in hosted.TABLE.read_text().splitlines()
