@@ -104,6 +104,10 @@ def test_every_option_leaves_a_valid_request(shape, conversation, share, options
 @example(
     sizes=[[155, 1417, 981], [5545, 1759, 806, 1053, 263, 2150], [155, 1417, 981]], budget=2455
 )
+@example(sizes=[[46, 272], *[[252, 793, 4888, 357, 2, 3235]] * 2], budget=2069)
+@example(
+    sizes=[[], [8989, 253, 3274, 1589, 8540], [5924, 3275, 45], [3865, 360, 3982]], budget=2098
+)
 def test_a_history_that_is_too_large_uses_its_budget(shape, sizes, budget):
     build, check, key, model = EVERY_SHAPE[shape]
     plain = {"say": None, "think": False, "nudge": False}

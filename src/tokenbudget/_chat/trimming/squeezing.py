@@ -84,8 +84,23 @@ def what_must_stay(drafts: Drafts, base: Trim) -> Trim:
     for extras in (Extras.TASK, Extras.NONE):
         fitted, smallest = _squeezed(drafts, Trim(extras=extras), base.large_tokens or 0)
         if fitted:
-            return fitted
+            return _with_later_words(drafts, fitted) or fitted
     raise BudgetError(drafts.exact_size(smallest), drafts.max_tokens, "the shortest valid request")
+
+
+def _with_later_words(drafts: Drafts, trim: Trim) -> Trim | None:
+    """Gives the room that is left to the user's messages after the task, shortened to fit it."""
+    if drafts.max_tokens - drafts.size(trim) < _LEAST_SPOKEN_TOKENS:
+        return None
+    kept, wanted = (drafts.selection.kept(0, each).indexes for each in (trim.extras, Extras.ALL))
+    squeezer = Squeezer(drafts, trim._replace(extras=Extras.ALL), sorted({*wanted} - {*kept}))
+
+    def words_at(tokens: int) -> Trim:
+        spoken = _LEAST_SPOKEN_TOKENS + tokens
+        fuller = squeezer.trim(removed_images=squeezer.images, results=0, spoken=spoken)
+        return fuller._replace(special=trim.special + fuller.special)
+
+    return drafts.largest(words_at, squeezer.texts) if squeezer.indexes else None
 
 
 def _squeezed(drafts: Drafts, trim: Trim, large_tokens: int) -> tuple[Trim | None, Trim]:
