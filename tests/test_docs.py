@@ -70,7 +70,7 @@ def run_shell(examples):
         )
 
 
-RELEASED = json.loads((ROOT / "tests/released/v3/examples.json").read_text(encoding="utf-8"))
+RELEASED = json.loads((ROOT / "tests/released/v4/examples.json").read_text(encoding="utf-8"))
 del RELEASED["train.md"]  # Its figures follow the manual's own text. test_released.py trains.
 
 

@@ -23,10 +23,10 @@ from tokenbudget.train import TrainingReport, train
 from . import texts, zoo
 from .released import make
 
-V1, V2, V3 = (Path(__file__).parent / "released" / name for name in ("v1", "v2", "v3"))
+V1, V2, V3, V4 = (Path(__file__).parent / "released" / f"v{number}" for number in (1, 2, 3, 4))
 
 
-@pytest.fixture(params=[V1, V2, V3], ids=["0.1.0", "0.2.0", "0.3.0"])
+@pytest.fixture(params=[V1, V2, V3, V4], ids=["0.1.0", "0.2.0", "0.3.0", "0.4.0"])
 def release(request):
     return request.param
 
@@ -125,7 +125,7 @@ def test_a_new_pickle_names_one_function_and_its_version():
         restore(version + 1, state)
 
 
-@pytest.mark.parametrize("release", [V2, V3], ids=["0.2.0", "0.3.0"])
+@pytest.mark.parametrize("release", [V2, V3, V4], ids=["0.2.0", "0.3.0", "0.4.0"])
 def test_what_the_second_release_added(stored):
     request = {"model": "gpt-4o", "messages": [{"role": "user", "content": "hello"}]}
     size = tb.RequestSize(8, 0, 0, (5,), 3, ())
@@ -137,8 +137,8 @@ def test_what_the_second_release_added(stored):
     assert stored("skipping_rule") == tb.Rule(skip_oversized=True)
 
 
-def test_what_the_third_release_added():
-    stored = partial(opened_from, V3)
+@pytest.mark.parametrize("release", [V3, V4], ids=["0.3.0", "0.4.0"])
+def test_what_the_third_release_added(stored):
     kept = "[… 37 lines]\nok\nok\nok\nERROR disk full\n"
     assert stored("Condensed") == tb.Condensed(kept, 15, "log", ((111, 136),))
     assert stored("Overflow") == tb.Overflow(200_000, 208_310, None)
@@ -151,6 +151,35 @@ def test_what_the_third_release_added():
         "the overheads of Responses have varied",
     )
     assert str(stored("KeyTypeError")) == "why"
+
+
+def test_what_the_fourth_release_added():
+    stored = partial(opened_from, V4)
+    text = "## a.txt\n```\nOban: 12\n```\n\n"
+    assert stored("Packed") == tb.Packed(text, 14, {"a.txt": ((0, 8),)}, {"b.txt": "excluded"})
+    assert stored("weighted_rule") == tb.Rule(score="metadata.score", weight=2)
+    assert (stored("chunk_with_page").line, stored("chunk_with_page").page) == (2, 2)
+    assert isinstance(stored("MalformedMessageError"), tb.MalformedMessageError)
+
+
+def test_a_stored_fit_still_explains_itself():
+    fit = opened_from(V4, "explained_fit")
+    assert fit.fields["rows"] == tb.FieldFit(11, True, 88)
+    assert re.search(r"rows .*11 .*kept the first 11 of 99 items", fit.explain())
+    assert re.search(r"question .*it is pinned", fit.explain())
+
+
+def test_a_stored_request_still_explains_itself():
+    explained = opened_from(V4, "explained_request").explain()
+    assert "7,257 → 293 tokens" in explained
+    assert re.search(r"154 from 2 to 156 +dropped +the oldest go first", explained)
+
+
+def test_a_summary_store_spares_every_call_of_summarize():
+    calls, store = [], json.loads((V4 / "summaries.json").read_text())
+    sent = make.summarized(store, lambda transcript, max_tokens: calls.append(transcript) or "New.")
+    assert calls == []
+    assert "Ferries, part 5." in str(sent)
 
 
 @pytest.mark.parametrize("lost_chunks", [0, 1])
@@ -205,9 +234,9 @@ def test_a_public_records_annotations_can_be_read(kind):
     assert get_type_hints(kind)
 
 
-@pytest.mark.parametrize("path", sorted(V3.glob("*.pickle")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(V4.glob("*.pickle")), ids=lambda path: path.stem)
 def test_a_new_pickle_names_nothing_private(path):
-    opcodes = pickletools.genops(pickle.dumps(opened_from(V3, path.stem)))
+    opcodes = pickletools.genops(pickle.dumps(opened_from(V4, path.stem)))
     names = [str(argument) for _, argument, _ in opcodes]
     modules = [at for at, name in enumerate(names) if re.fullmatch(r"tokenbudget[\w.]*", name)]
     assert modules

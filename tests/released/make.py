@@ -1,7 +1,7 @@
 """Writes what a release stores, and its manual's examples, for test_released.py and test_docs.py.
 
-Run it once per release, with that release on the path. `v1` is from 627a39e, `v2` from 8f46e8a and
-`v3` from 8a036b8:
+Run it once per release, with that release on the path. `v1` is from 627a39e, `v2` from 8f46e8a,
+`v3` from 8a036b8 and `v4` from 1f7943f:
 
     PYTHONPATH=CHECKOUT/src python tests/released/make.py tests/released/v1
 """
@@ -35,7 +35,8 @@ def errors():
     importlib.import_module("tokenbudget.generate")
     arguments = {"BudgetError": (5, 3, "a pin"), "SchemaError": ("#/a", "why")}
     ours = (cls for cls in subclasses(Exception) if cls.__module__.startswith("tokenbudget"))
-    raised = (cls for cls in ours if cls.__name__[0] != "_" and cls.__name__ != "UnderivableError")
+    internal = ("UnderivableError", "RefusedError", "UnreadableError")  # No caller sees these.
+    raised = (cls for cls in ours if cls.__name__[0] != "_" and cls.__name__ not in internal)
     return {cls.__name__: cls(*arguments.get(cls.__name__, ["why"])) for cls in raised}
 
 
@@ -84,6 +85,44 @@ def third_release():
     }
 
 
+def long_chat():
+    """A system prompt, and turns with text in another script, a tool's call and its result."""
+    messages = [{"role": "system", "content": "Be brief."}]
+    for n in range(40):
+        call = {"name": "times", "arguments": json.dumps({"pier": n})}
+        messages += [
+            {"role": "user", "content": f"When does ferry {n} leave? Привет! " * 8},
+            {
+                "role": "assistant",
+                "tool_calls": [{"id": f"call_{n}", "type": "function", "function": call}],
+            },
+            {"role": "tool", "tool_call_id": f"call_{n}", "content": f"At {n % 24}:00."},
+            {"role": "assistant", "content": f"It leaves at {n % 24}:00. " * 8},
+        ]
+    return [*messages, {"role": "user", "content": "And back?"}]
+
+
+def summarized(store, summarize):
+    """The messages that a guard with this store sends for the long chat."""
+    guard = tb.Guard(2000, summarize=summarize, store=store)
+    return guard.call(lambda model, messages: messages, model="gpt-4o", messages=long_chat())
+
+
+def fourth_release(folder):
+    """What 1f7943f added."""
+    tok, store = tb.get_tokenizer(), {}
+    summarized(store, lambda transcript, max_tokens: f"Ferries, part {len(store) + 1}.")
+    (folder / "summaries.json").write_text(json.dumps(store, indent=1) + "\n")
+    fields = {"log": "ok\n" * 40 + "ERROR disk full\n", "rows": [*range(99)], "question": "Why?"}
+    return {
+        "Packed": tok.pack({"a.txt": "Oban: 12", "b.txt": "Mull"}, 20, exclude=["b.txt"]),
+        "explained_fit": tok.fit(fields, 60, rules={"question": tb.Rule(pinned=True)}, render=str),
+        "explained_request": tb.fit_request({"model": "gpt-4o", "messages": long_chat()}, 300),
+        "weighted_rule": tb.Rule(score="metadata.score", weight=2),
+        "chunk_with_page": list(tok.chunk("One two.\n\fThree four.", 4))[-1],
+    }
+
+
 def write(folder):
     (folder / "corpus.txt").write_text(CORPUS, encoding="utf-8")
     vocabulary = folder / "tokenizer.json"
@@ -114,6 +153,8 @@ def write(folder):
         stored |= second_release(folder)
     if hasattr(tb, "Guard"):
         stored |= third_release()
+    if hasattr(tb, "Packed"):
+        stored |= fourth_release(folder)
     for name, value in (stored | errors()).items():
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(value, protocol=4))
 
