@@ -257,3 +257,9 @@ def test_context_finds_the_format_and_gives_code_its_signatures(tok):
     assert max(tok.count(chunk.context + chunk.text) for chunk in chunks) <= 60
     page = "# Fares\n\n" + "Pay **on board**. " * 40
     assert [*tok.chunk(page, 30, context=True)][-1].context == "# Fares\n"
+
+
+def test_a_page_with_a_block_every_few_characters_keeps_each_section_whole(tok):
+    text = "".join(f"## v{n}\n\n- fix é\n- [link]: /a\n\n" for n in range(300))
+    chunks = [*tok.chunk(text, 50, format="markdown")]
+    assert all(chunk.text.startswith(f"## {chunk.headings[0]}\n") for chunk in chunks)

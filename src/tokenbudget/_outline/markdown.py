@@ -1,4 +1,4 @@
-"""Markdown: sections, then the blocks that markdown-it-py finds, and then prose."""
+"""Markdown: sections, then their blocks, and then prose."""
 
 from __future__ import annotations
 
@@ -6,57 +6,25 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
-from .._support.spans import Span, SpanSet
+from .._support.lazy import cached_property
+from .._support.spans import Span
 from .boundaries import visible_end, whitespace_end
+from .markdown_blocks import BlockKind, Blocks
 from .outline import Outline, Scope, ScopeKind, scopes_at
 from .units import PROSE, VERBATIM, Group, TextUnit, Unit
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 # CommonMark would read the last line of a page's YAML settings as a heading.
 _FRONT_MATTER = re.compile(r"\ufeff?---[ \t]*\r?\n(?=[\w#]).*?\n---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
-_UNDERLINE = re.compile(r"[\r\n][ \t>]*[-=]+[ \t]*(?![^\r\n])")
-_INNER_ROWS = re.compile(r"(?m)^(?:\|.*\n){3}((?:\|.*\n)+)(?=\|)")
-_PLAIN_LINES = re.compile(r"(?m)^(?:(?![ \t>]*(?:#|===|---|\|)|.*(?:```|~~~|-->|</)).*\n)+")
-_CONTAINERS = ("bullet_list_open", "ordered_list_open", "list_item_open", "blockquote_open")
-_VERBATIM_BLOCKS = ("fence", "code_block", "table_open")
+_FENCE = re.compile(r"`+|~+")
+_AROUND_A_TITLE = re.compile(r"\A#{1,6}(?!\S)|(?<!\S)#+\Z|\n[ \t]*[-=]+\Z")
+_VERBATIM_KINDS = (BlockKind.FENCE, BlockKind.INDENTED_CODE, BlockKind.TABLE)
+_LEADING_KINDS = bytes([BlockKind.SECTION, BlockKind.HEADING])
+# What is nested deeper divides as plain lines, which bounds the recursion.
+_MAX_DEPTH = 32
 
 
-@cache
-def _parser(*, has_underlines: bool) -> Any:
-    from markdown_it import MarkdownIt
-
-    # Only blocks matter. A link's definition would leave no token, so it is read as a paragraph.
-    unused = ["inline", "text_join", "reference"]
-    if not has_underlines:
-        unused.append("lheading")  # It reads every paragraph a second time.
-    return MarkdownIt("commonmark").enable("table").disable(unused)
-
-
-def _skipped(text: str, start: int, scopes_only: bool) -> Iterator[Span]:
-    """Lines that the parser need not see. It takes about 40 microseconds over each."""
-    yield from (found.span(1) for found in _INNER_ROWS.finditer(text, start))
-    for found in _PLAIN_LINES.finditer(text, start) if scopes_only else ():
-        first, last = text.index("\n", found.start()) + 1, text.rfind("\n\n", *found.span()) + 1
-        yield first, max(first, last)
-
-
-class _Container(Group):
-    """A section, a list, an item or a quote."""
-
-    def __init__(self, start: int, end: int, level: int = 0) -> None:
-        super().__init__(start, end)
-        #: A section's heading level, 0 for the whole document.
-        self.level = level
-        self.blocks: list[Unit] = []
-
-    def _divide(self) -> list[Unit]:
-        return self.blocks
-
-
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class MarkdownScope(Scope):
     #: What a line must open with to be inside it, such as "> " for a fence in a quote.
     margin: str = ""
@@ -65,103 +33,107 @@ class MarkdownScope(Scope):
 
 
 class MarkdownOutline(Outline):
-    """With `scopes_only`, most paragraphs and lists are passed over, which is far quicker."""
-
-    def __init__(self, text: str, *, scopes_only: bool = False) -> None:
+    def __init__(self, text: str) -> None:
         super().__init__(text)
-        self.root = root = _Container(0, visible_end(text, 0, len(text)))
-        self.scopes: list[MarkdownScope] = []
-        #: Every heading's level and lines, also in a list or a quote, where it opens no section.
-        self.headings: list[tuple[int, Span]] = []
-        #: Where each block starts that holds no others, and whether it is made of sentences.
-        self.blocks: list[tuple[int, bool]] = []
-        self._titles: dict[Scope, str] = {}
-        self._open_sections: list[tuple[_Container, MarkdownScope | None]] = [(root, None)]
-        body = found.end() if (found := _FRONT_MATTER.match(text)) else 0
-        if body:
-            root.blocks.append(TextUnit(text, 0, visible_end(text, 0, body), VERBATIM))
-            self.blocks.append((0, False))
-            last_line = text.rfind("\n", 0, body - 1) + 1
-            self._add(ScopeKind.FRAMED, body, (0, text.index("\n") + 1), (last_line, body))
-        parsed = [*SpanSet(_skipped(text, body, scopes_only)).missing((body, len(text)))]
-        # A line that is skipped counts as part of the one above it.
-        self._lines = [line.start() for span in parsed for line in _LINE.finditer(text, *span)]
-        self._lines += [len(text)] * 2
-        parser = _parser(has_underlines=_UNDERLINE.search(text, body) is not None)
-        self._read(
-            parser.parse("".join(text[start:end] for start, end in parsed).removeprefix("\ufeff"))
-        )
-        self._sections = [*self._titles]
+        # Lines are found in this copy, whose characters have the same places.
+        self._with_line_feeds = re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text
+        self._front_matter_end = found.end() if (found := _FRONT_MATTER.match(text)) else 0
+        self.blocks = Blocks(text, self._front_matter_end or text.startswith("\ufeff"))
 
-    def _read(self, tokens: list[Any]) -> None:
-        containers: list[_Container] = []
-        for at, token in enumerate(tokens):
-            # Deeper tokens are the insides of a paragraph, a heading or a table.
-            if token.level > len(containers) or token.type == "inline":
-                continue
-            if token.nesting < 0:
-                del containers[token.level :]
-            elif (unit := self._unit(token)).end > unit.start or token.type in _CONTAINERS:
-                if unit.leads:
-                    level, lines = int(token.tag[1]), self._span(*token.map)
-                    self.headings.append((level, lines))
-                    if not containers:
-                        self._open_section(level, lines, tokens[at + 1].content)
-                (containers[-1] if containers else self._open_sections[-1][0]).blocks.append(unit)
-                if isinstance(unit, _Container):
-                    containers.append(unit)
-                else:
-                    self._add_block(token)
+    def line_start(self, position: int) -> int:
+        return self._with_line_feeds.rfind("\n", 0, position) + 1
 
-    def _span(self, first_line: int, stop_line: int) -> Span:
-        return self._lines[first_line], self._lines[stop_line]
+    def _line_end(self, position: int) -> int:
+        return self._with_line_feeds.find("\n", position) + 1 or len(self.text)
 
-    def _unit(self, token: Any) -> Unit:
-        start, end = self._span(*token.map)
-        end = visible_end(self.text, start, end)
-        if token.type in _CONTAINERS:
-            return _Container(start, end)
-        is_verbatim = token.type in _VERBATIM_BLOCKS
-        unit = TextUnit(self.text, start, end, VERBATIM if is_verbatim else PROSE)
-        unit.leads, unit.reads_in_part = token.type == "heading_open", not is_verbatim
-        return unit
+    def _lines_of(self, block: int) -> Span:
+        start, end = self.line_start(self.blocks.starts[block]), self.blocks.ends[block]
+        if self.text[end - 1] == "\n":
+            return start, end
+        # The parser may count the margin of the next line as a part of the block.
+        last_line = self.line_start(end)
+        is_margin = last_line > start and not self.text[last_line:end].strip(" \t>")
+        return start, last_line if is_margin else self._line_end(end)
 
-    def _add_block(self, token: Any) -> None:
-        first, stop = token.map
-        end, head, foot = (
-            self._lines[stop],
-            self._span(first, first + 1),
-            self._span(stop - 1, stop),
-        )
-        self.blocks.append((head[0], token.type == "paragraph_open"))
-        if token.type == "table_open":
-            self._add(ScopeKind.TABLE, end, self._span(first, first + 2))
-        elif token.type == "html_block":
-            self._add(ScopeKind.FRAMED, end, head, foot)
-        elif token.type == "fence":
-            is_closed = stop - first - 1 > len(_LINE.findall(token.content))
-            fence = self._add(ScopeKind.FRAMED, end, head, foot if is_closed else None)
-            before_fence = self.text[head[0] : self.text.index(token.markup, head[0])]
-            fence.margin = re.sub(r"[^\t>]", " ", before_fence)
-            fence.missing_foot = "" if is_closed else fence.margin + token.markup
+    def headings(self) -> Iterator[Span]:
+        """Outer ones first. Those in a list or a quote count too, though they open no section."""
+        for level in range(1, 7):
+            block = -1
+            while (block := self.blocks.levels.find(level, block + 1)) >= 0:
+                if self.blocks.kinds[block] == BlockKind.HEADING:
+                    yield self._lines_of(block)
 
-    def _add(
-        self, kind: ScopeKind, end: int, head: Span, foot: Span | None = None
-    ) -> MarkdownScope:
-        scope = MarkdownScope(kind, head[0], end, self._open_sections[-1][1], head, foot)
-        self.scopes.append(scope)
+    def leaves(self) -> Iterator[tuple[int, bool]]:
+        """Where each block starts that holds no others, and whether it is made of sentences."""
+        if self._front_matter_end:
+            yield 0, False
+        container, paragraph = BlockKind.CONTAINER, BlockKind.PARAGRAPH
+        for kind, start in zip(self.blocks.kinds, self.blocks.starts, strict=True):
+            if kind > container:
+                yield self.line_start(start), kind == paragraph
+
+    @cached_property
+    def scopes(self) -> list[MarkdownScope]:
+        scopes: list[MarkdownScope] = []
+        if end := self._front_matter_end:
+            head, foot = (0, self._line_end(0)), (self.line_start(end - 1), end)
+            scopes.append(MarkdownScope(ScopeKind.FRAMED, 0, end, None, head, foot))
+        section: Scope | None = None
+        framed = (BlockKind.HTML, BlockKind.TABLE, BlockKind.FENCE)
+        for block, kind in enumerate(self.blocks.kinds):
+            if kind == BlockKind.SECTION:
+                head = self._lines_of(block + 1)
+                while section and section.end <= self.blocks.starts[block]:
+                    section.end, section = head[0], section.parent
+                end = self.blocks.ends[block]
+                scopes.append(MarkdownScope(ScopeKind.SECTION, head[0], end, section, head))
+                section = scopes[-1]
+            elif kind in framed:
+                scopes.append(self._block_scope(block, section))
+        return scopes
+
+    def _block_scope(self, block: int, section: Scope | None) -> MarkdownScope:
+        kind, (start, end) = self.blocks.kinds[block], self._lines_of(block)
+        head, foot = (start, self._line_end(start)), (self.line_start(end - 1), end)
+        if kind == BlockKind.TABLE:
+            header = start, self._line_end(head[1])
+            return MarkdownScope(ScopeKind.TABLE, start, end, section, header)
+        scope = MarkdownScope(ScopeKind.FRAMED, start, end, section, head, foot)
+        if kind == BlockKind.FENCE and (fence := _FENCE.search(self.text, *head)):
+            scope.margin = re.sub(r"[^\t>]", " ", self.text[start : fence.start()])
+            last_line = self.text[foot[0] : end].strip(" \t\r\n>")
+            if foot == head or not (fence[0] in last_line and _FENCE.fullmatch(last_line)):
+                scope.foot, scope.missing_foot = None, scope.margin + fence[0]
         return scope
 
-    def _open_section(self, level: int, heading: Span, title: str) -> None:
-        sections, start = self._open_sections, heading[0]
-        while (scope := sections[-1][1]) and sections[-1][0].level >= level:
-            closed, scope.end = sections.pop()[0], start
-            closed.end = visible_end(self.text, closed.start, start)
-            closed.leads = all(block.leads for block in closed.blocks)
-        scope = self._add(ScopeKind.SECTION, len(self.text), heading)
-        self._titles[scope] = " ".join(title.split())
-        sections[-1][0].blocks.append(section := _Container(start, self.root.end, level))
-        sections.append((section, scope))
+    @cached_property
+    def root(self) -> Unit:
+        end = visible_end(self.text, 0, len(self.text))
+        return _Container(self, 0, end, range(len(self.blocks.kinds)), 0)
+
+    def units(self, blocks: range, depth: int) -> Iterator[Unit]:
+        """The outermost of some blocks, whose own parts are found only when they are needed."""
+        text, kinds = self.text, self.blocks.kinds
+        if self._front_matter_end and not depth:
+            yield TextUnit(text, 0, visible_end(text, 0, self._front_matter_end), VERBATIM)
+        for block, after in self.blocks.outermost(blocks.start, blocks.stop):
+            kind, (start, lines_end) = kinds[block], self._lines_of(block)
+            if (end := visible_end(text, start, lines_end)) == start:
+                continue
+            unit: Unit
+            if kind <= BlockKind.CONTAINER and depth < _MAX_DEPTH:
+                unit = _Container(self, start, end, range(block + 1, after), depth + 1)
+                has_more = kinds[after - 1] != BlockKind.HEADING or lines_end == len(text)
+                unit.leads = not (has_more or kinds[block:after].strip(_LEADING_KINDS))
+            else:
+                is_verbatim = kind in _VERBATIM_KINDS
+                unit = TextUnit(text, start, end, VERBATIM if is_verbatim else PROSE)
+                unit.leads, unit.reads_in_part = kind == BlockKind.HEADING, not is_verbatim
+            yield unit
+
+    @cached_property
+    def _sections(self) -> list[MarkdownScope]:
+        return [scope for scope in self.scopes if scope.kind is ScopeKind.SECTION]
 
     def headings_of(self, start: int, end: int) -> tuple[str, ...]:
         sections = self._sections
@@ -171,8 +143,25 @@ class MarkdownOutline(Outline):
             if sections[at].start > whitespace_end(self.text, position):
                 break
             position, at = sections[at].head[1], at + 1
-        return tuple(map(self._titles.__getitem__, sections[at - 1].path)) if at else ()
+        return tuple(map(self._title, sections[at - 1].path)) if at else ()
+
+    def _title(self, section: Scope) -> str:
+        lines = self._with_line_feeds[slice(*section.head)].lstrip("\ufeff").strip()
+        return " ".join(_AROUND_A_TITLE.sub("", lines).split())
 
     def _heads_at(self, position: int) -> list[Span]:
         scopes = scopes_at(self.scopes, position)
         return [scope.head for scope in scopes if scope.kind is not ScopeKind.FRAMED]
+
+
+class _Container(Group):
+    """The document, a section, a list, an item or a quote."""
+
+    def __init__(
+        self, outline: MarkdownOutline, start: int, end: int, blocks: range, depth: int
+    ) -> None:
+        super().__init__(start, end)
+        self._outline, self._blocks, self._depth = outline, blocks, depth
+
+    def _divide(self) -> list[Unit]:
+        return [*self._outline.units(self._blocks, self._depth)]

@@ -36,7 +36,7 @@ class ScopeKind(Enum):
     FUNCTION = auto()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Scope:
     """It holds no text, so it can be cached. Its `head` and `foot` are whole lines."""
 

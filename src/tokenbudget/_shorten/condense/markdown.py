@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import re
+from array import array
 from collections.abc import Iterator, Sequence
 from heapq import merge
-from itertools import pairwise
+from itertools import chain, starmap
 
 from ..._outline.markdown import MarkdownOutline, MarkdownScope
 from ..._outline.outline import ScopeKind, scopes_at
-from ..._support.spans import Span
+from ..._support.spans import Span, SpanSet
 from .ranking import BudgetShare, Ranking, line_starts, sentence_starts
 
 # Badges, pictures, tags and the definitions of links tell a reader least.
 _DECORATION = re.compile(r"\s*(?:\[?!\[|<[!/\w]|\[[^\]\n]{1,99}\]:)")
+# Part of a shorter block would save less than its mark costs.
+_SHORTEST_DIVIDED_CHARS = 20
 
 
 class MarkdownRanking(Ranking):
@@ -23,13 +26,15 @@ class MarkdownRanking(Ranking):
         outline = MarkdownOutline(text)
         super().__init__(text, _unit_starts(outline))
         self._scopes = outline.scopes
-        self._headings = [(level, self.whole_units(lines)) for level, lines in outline.headings]
+        #: Where each heading starts and ends, outer ones first.
+        self._headings = array("i", chain.from_iterable(outline.headings()))
 
     def order(self, share: BudgetShare) -> Iterator[Span]:
-        yield from (lines for _, lines in sorted(self._headings))
-        starts = [0, *(lines[1] for _, lines in self._headings)]
-        ends = [*(lines[0] for _, lines in self._headings), len(self.text)]
-        sections = [self._growing(s, e) for s, e in zip(starts, ends, strict=True) if e > s]
+        headings = SpanSet()
+        for lines in zip(self._headings[::2], self._headings[1::2], strict=True):
+            headings.add(heading := self.whole_units(lines))
+            yield heading
+        sections = starmap(self._growing, headings.missing((0, len(self.text))))
         yield from (span for _, span in merge(*sections))
         yield from self.units(0, len(self.text))
 
@@ -67,7 +72,11 @@ class MarkdownRanking(Ranking):
 
 def _unit_starts(outline: MarkdownOutline) -> Iterator[int]:
     """Sentences in a paragraph, and lines in any other block."""
-    text, blocks = outline.text, outline.blocks or [(0, True)]
-    starts = [0, *(start for start, _ in blocks[1:]), len(text)]
-    for (start, end), (_, is_prose) in zip(pairwise(starts), blocks, strict=True):
-        yield from (sentence_starts if is_prose else line_starts)(text, start, end)
+    text, leaves = outline.text, outline.leaves()
+    start, (_, is_prose) = 0, next(leaves, (0, True))
+    for end, is_next_prose in chain(leaves, [(len(text), False)]):
+        if end - start > _SHORTEST_DIVIDED_CHARS:
+            yield from (sentence_starts if is_prose else line_starts)(text, start, end)
+        elif end > start:
+            yield start
+        start, is_prose = end, is_next_prose

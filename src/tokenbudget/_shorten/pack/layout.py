@@ -63,7 +63,7 @@ class PackedFile:
         if format == "code":
             return [*CodeOutline(self.text).scopes]
         if format == "markdown" or suffix_of(self.name) in _READ_AS_MARKDOWN:
-            scopes = MarkdownOutline(self.text, scopes_only=True).scopes
+            scopes = MarkdownOutline(self.text).scopes
             return [scope for scope in scopes if scope.kind is not ScopeKind.FRAMED]
         return []
 
