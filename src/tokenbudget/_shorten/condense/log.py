@@ -14,41 +14,9 @@ from itertools import compress, repeat
 
 from ..._support.spans import Span
 from . import terminal
+from .log_lines import GRAVE_POINTS, PASSED, alarm_of, both_ends
 from .ranking import BudgetShare, Ranking
 
-# Cheap to find in a line's lower case, and in every line that the patterns below match.
-_HINT = re.compile(
-    r"err|fail|fatal|exception|panic|traceback|caused by|assert|expect|not |no such|cannot|can't"
-    r"|unable|denied|refused|timed out|undefined|invalid|missing|abort|kill|segm|crit|severe"
-    r"|emerg|warn|[✗✘✖×●]|^e |\*\*\*|^\s*\d+\) "
-)
-_GRAVE = re.compile(
-    r"\b(?:FATAL|CRITICAL|PANIC|SEVERE|EMERG\w*)\b|Traceback \(most|^\W*Caused by"
-    r"|panicked at|^panic:|Segmentation fault"
-    r'|(?i:(?:"(?:level|severity)": ?"|level=)(?:fatal|crit|panic))'
-)
-_FAILURE = re.compile(
-    # A word that labels the line, and is no part of a path or a flag.
-    r"\b(?:ERROR|FAIL|FAILED|FAILURES?|ERR!)(?![\w/.-])|\w(?:Error|Exception)(?::|$)"
-    r"|(?<![\w/.-])(?:[Ee]rror|[Ff]atal|Failures?)(?:\[\w+\]| \w+\d)?[:!\]]"
-    r'|(?:"(?:level|severity)": ?"|level=)error'
-    # How test runners and make point at a failure, or count them.
-    r"|^E  |^\s*(?:[✗✘✖×●]|not ok |\d+\) \S)|\*\*\* |[Aa]ssertion.*fail"
-    r"|\b[1-9]\d* (?:\w+ )?(?:fail|error)"
-)
-_TROUBLE = re.compile(
-    r"(?<![\w/.-])(?:errors?|fail(?:ed|ure|ing|s)?|exception|(?:un)?expected|not found|no such"
-    r"|cannot|can't|could not|unable to|denied|refused|timed out|undefined|invalid|missing"
-    r"|abort(?:ed|ing)|killed)(?![\w/-]|\.\w)"
-)
-_ALL_WELL = re.compile(
-    r"(?i)\b(?:0|no) (?:\w+ )?(?:errors?|fail\w*)"
-    r"|\b(?:errors?|fail\w*)\"?\s*[:=]\s*(?:0|null|none|false)\b"
-)
-_PASSED = re.compile(
-    r"^\s*(?:[✓✔√]|ok\b|PASS|--- PASS|=== RUN)|\b(?:ok|PASSED|SKIPPED)(?:\s+\[.*\])?\s*$"
-)
-_WARNING = re.compile(r"(?i)\bwarn(?:ing)?\b")
 _BAD_END = re.compile(
     r"(?i)(?:exited with|exit (?:code|status):?)(?: code| status)? [1-9]|^##\[error\]|job failed"
 )
@@ -59,10 +27,9 @@ _FOREIGN_FRAME = re.compile(
 )
 _NUMBER = re.compile(r"\d[\da-fA-F-]*")
 
-# Points for what a line says, for being the last before a failed step ends, and for being unique in
-# a repetitive log. These and the numbers below were set on the LogChunks projects that the
-# retention benchmark doesn't hold out.
-_GRAVE_POINTS, _FAILURE_POINTS, _TROUBLE_POINTS, _WARNING_POINTS = 9.0, 6.0, 2.5, 0.7
+# Points for being the last line before a failed step ends, and for being unique in a repetitive
+# log. These and the numbers below were set on the LogChunks projects that the retention benchmark
+# doesn't hold out.
 _END_POINTS, _RARE_POINTS = 5.0, 3.0
 # The lines over which nearness to an end halves, and over which an alarm comes to count for less.
 _END_REACH, _ALARM_REACH = 25, 600
@@ -92,7 +59,7 @@ class LogRanking(Ranking):
             line = terminal.cleaned(found[0], stamped=self._is_stamped)
             if line and not line.isspace():
                 starts.append(found.start() if lines else 0)
-                lines.append(_both_ends(line))
+                lines.append(both_ends(line))
         super().__init__(text, starts or [0])
         scores = _scores(lines or [" "])
         self._order = array(
@@ -109,25 +76,6 @@ class LogRanking(Ranking):
         kept = "\n".join(compress(lines, map(str.strip, lines)))
         ends_line = not raw[-1] or (end < len(self.text) and not lines[-1].strip() and len(raw) > 1)
         return kept + "\n" if kept and ends_line else kept
-
-
-def _both_ends(line: str) -> str:
-    """All that is read of a line, to score it."""
-    return line if len(line) <= 400 else line[:300] + line[-100:]
-
-
-def _alarm(line: str) -> float:
-    """How surely the line reports a failure."""
-    if not _HINT.search(line.lower()) or _PASSED.search(line):
-        return 0
-    line = _ALL_WELL.sub("", line)
-    if _GRAVE.search(line):
-        return _GRAVE_POINTS
-    if _WARNING.search(line[:80]):
-        return _WARNING_POINTS
-    if _FAILURE.search(line):
-        return _FAILURE_POINTS
-    return _TROUBLE_POINTS if _TROUBLE.search(line.lower()) else 0
 
 
 def _is_bad_end(line: str) -> bool:
@@ -153,7 +101,7 @@ def _weight_of_place(distance: int, alarm: float) -> float:
     """An error long before the end was probably recovered from, unless it is fatal."""
     if distance < 0:
         return _CLEAN_UP_ALARM
-    nearness = 1 if alarm == _GRAVE_POINTS else 1 / (1 + distance / _ALARM_REACH)
+    nearness = 1 if alarm == GRAVE_POINTS else 1 / (1 + distance / _ALARM_REACH)
     return _FAR_ALARM + (1 - _FAR_ALARM) * nearness
 
 
@@ -169,20 +117,20 @@ def _scores(lines: list[str]) -> array[float]:
     upward = zip(reversed(lines), reversed(shapes), _lines_to_an_end(lines), strict=True)
     for line, shape, distance in upward:
         nth = seen[shape] = seen[shape] + 1
-        alarm = alarms[shape] = _alarm(line) if nth <= _READINGS else alarms[shape]
+        alarm = alarms[shape] = alarm_of(line) if nth <= _READINGS else alarms[shape]
         points = alarm * max(_weight_of_place(distance, alarm), monotony) if alarm else 0
         if monotony:  # Its usual errors are routine.
             points = (
                 points * times[shape] ** (-monotony / 8) + _RARE_POINTS * monotony / times[shape]
             )
-            points *= 1 - monotony / 2 * (alarm < _GRAVE_POINTS)
+            points *= 1 - monotony / 2 * (alarm < GRAVE_POINTS)
         own.append(points * nth ** -(0.2 + monotony / 2))
         ending = 0 if distance < 0 else _END_POINTS / (1 + distance / _END_REACH)
         nearness.append(ending * (1 - monotony / 2))
         is_duplicate = len(line) > 30 and line in later
         later.add(line)
         fresh = max(1 - monotony, 1 / nth, 0.3) * (_DUPLICATE if is_duplicate else 1)
-        fresh *= _PASS if ending > 0.5 and _PASSED.search(line) else 1
+        fresh *= _PASS if ending > 0.5 and PASSED.search(line) else 1
         fresh *= _FOREIGN if line[0] in " \t" and _FOREIGN_FRAME.search(line) else 1
         novelty.append(fresh / (1 + len(line) / _HALVING_CHARS))
     downward = (_FADE_IN_BLOCK if line[0] in " \t" else _FADE_DOWN for line in lines)
