@@ -19,7 +19,7 @@ _TRAILING_COMMENT = re.compile(r"\s+(?://|# |/\*).*")
 _QUOTED = re.compile(r"\"[^\"]*\"|'[^']{0,2}'")
 # In C, what a function returns may stand on the line above its name.
 _TYPE_ALONE = re.compile(r"(?:template ?<.*|\w[\w:<>,*& ]*(?:\([\w *]+\))?)(?<![,:])$")
-_MAY_DEFINE = re.compile(r"\{|\b(?:def|fn|func|function|class|struct|enum|type|module|impl)\b")
+_MAY_DEFINE = re.compile(r"\{|\b(?:def|fn|func?|function|class|struct|enum|type|module|impl)\b")
 _NO_BLOCK = re.compile(r"[{)]|#|\w+:$|where\b")
 # A line that says something: not `/**` or `<summary>` alone.
 _WORD = re.compile(r"\w\w(?<!<\w\w)(?<!\w\w\w)(?<!</\w\w)")

@@ -9,16 +9,21 @@ from .outline import ScopeKind
 _MODIFIERS = (
     r"(?:(?:export|default|declare|public|private|protected|internal|static|abstract|final|sealed"
     r"|partial|async|unsafe|const|readonly|inline|typedef|new|ref|file|private_class_method"
+    # Swift's and Kotlin's.
+    r"|open|override|fileprivate|mutating|nonisolated|convenience|required|class(?= func )|suspend"
+    r"|data|inner|companion|enum(?= class )|annotation|operator|infix|tailrec|actual|expect"
     r'|pub(?:\([^)]*\))?|extern(?: "\w+")?|template ?<.*?>|@\w+(?:\([^)]*\))?)\s+){0,6}'
 )
 _TYPE = re.compile(
-    _MODIFIERS
-    + r"(?:(?:class|@?interface|struct|enum|trait|module|mod|namespace|union|record|type)"
+    _MODIFIERS + r"(?:(?:class|@?interface|struct|enum|trait|module|mod|namespace|union|record|type"
+    r"|protocol|extension|actor|object(?= [A-Z]))"
     r"\s+(?!(?:in|is|if|of|and|or)\s)[\w$'\"{<]|impl\b[ <]|(?:struct|enum|union|namespace|class)$)"
 )
 # In C, "struct stat st;" is a variable, and "struct node *next(void)" a function.
 _USES_A_TYPE = re.compile(_MODIFIERS + r"(?:struct|enum|union) \w+[ *]+\w+\s*[^\s:{\w]")
-_FUNCTION = re.compile(_MODIFIERS + r"(?:def\s|fn\s+\w|func\s|function\b[\s*&(]|macro_rules!)")
+_FUNCTION = re.compile(
+    _MODIFIERS + r"(?:def\s|fn\s+\w|func\s|fun\s+[\w<`]|function\b[\s*&(]|macro_rules!)"
+)
 # f = function, f: (a) => and the like, and Go's f := func.
 _ASSIGNED = re.compile(
     r"(?:[\w$]+\s+){0,3}[\w$.#'\"\[\]]+\??\s*(?::[^=;]{1,80})?(?:=|:=?)\s*"

@@ -35,10 +35,10 @@ _CODE = re.compile(
     # A comment, or the end of a statement or a block.
     r"^\s*//|[{};]\s*(?://.*)?$|^\s*(?:[)\]}]+[,:]?|end|else:|try:|<\?php)$| do(?: \|.*\|)?$"
     # An assignment, a call, or one of its arguments.
-    r"""|^\s*[\w.@$\[\]"']+(?:: [\w\[\], |.]+)? +(?:[-+|:]?=|=>) \S"""
+    r"""|^\s*(?:(?:let|va[lr]|const) )?[\w.@$\[\]"']+(?:: [\w\[\], |.]+)? +(?:[-+|:]?=|=>) \S"""
     r"""|^\s*[\w.]+\((?:.*\))?,?$|^\s+(?:\w+=\S.*|["'].*|:?[\w.]+),$"""
     # A keyword that opens no sentence.
-    r"|^\s*(?:(?:async )?def|class|module|func|fn|import|from \S+ import|package|require\w*|return"
+    r"|^\s*(?:(?:async )?def|class|module|func?|fn|import|from \S+ import|package|require\w*|return"
     r"|raise)\b(?!.*[a-z] [a-z]+ [a-z]+ [a-z]+)|^\s*(?:if|elif|for|while|with|except)\b.*:$"
     r"|^#\s*(?:include|define|ifn?def|endif)\b|^\s*@\w+(?:[.(].*)?$"
 )
