@@ -14,7 +14,7 @@ from itertools import compress, repeat
 
 from ..._support.spans import Span
 from . import terminal
-from .log_lines import GRAVE_POINTS, PASSED, alarm_of, both_ends
+from .log_lines import GRAVE_POINTS, PASSED, alarm_of, both_ends, kind_of
 from .ranking import BudgetShare, Ranking
 
 _BAD_END = re.compile(
@@ -23,7 +23,12 @@ _BAD_END = re.compile(
 # What a runner says last, after its own clean-up.
 _FAREWELL = re.compile(r"Done\. Your build")
 _FOREIGN_FRAME = re.compile(
-    r"/rustc/|\d: (?:core|std)::|node_modules/|node:internal|site-packages/|at java\.|/gems/"
+    r"/rustc/|\d: (?:core|std)::|node_modules/|node:internal|(?:site|dist)-packages/|/gems/"
+    r"|/lib/python\d|at (?:javax?|jakarta|jdk|sun|kotlinx?|scala|System|Microsoft)\."
+)
+# Where a frame's code is from: its package on the JVM or .NET, and elsewhere its file.
+_FRAME_ORIGIN = re.compile(
+    r"\s+(?:at (?:[\w.@]*/)*(\w+\.\w+)\.[\w.$<>`]+\(|File \"([^\"]+)|(?:at|from) .*?([^\s(:]+):\d)"
 )
 _NUMBER = re.compile(r"\d[\da-fA-F-]*")
 
@@ -108,8 +113,10 @@ def _weight_of_place(distance: int, alarm: float) -> float:
 def _scores(lines: list[str]) -> array[float]:
     """A line's shape is its text without its numbers. Of its repeats, the last counts most."""
     shapes = [hash(_NUMBER.sub("0", line)) for line in lines]
-    times, seen = Counter(shapes), Counter[int]()
-    # A service's log repeats a few shapes, so a rare one matters wherever it is.
+    examples = dict(zip(shapes, lines, strict=True))
+    kinds = {shape: hash(kind_of(line)) for shape, line in examples.items()}
+    times, seen = Counter(map(kinds.__getitem__, shapes)), Counter[int]()
+    # A service's log repeats a few kinds of line, so a rare one matters wherever it is.
     monotony = max(1 - 10 * len(times) / len(lines), 0)
     alarms: dict[int, float] = {}
     later: set[str] = set()
@@ -120,9 +127,8 @@ def _scores(lines: list[str]) -> array[float]:
         alarm = alarms[shape] = alarm_of(line) if nth <= _READINGS else alarms[shape]
         points = alarm * max(_weight_of_place(distance, alarm), monotony) if alarm else 0
         if monotony:  # Its usual errors are routine.
-            points = (
-                points * times[shape] ** (-monotony / 8) + _RARE_POINTS * monotony / times[shape]
-            )
+            alike = times[kinds[shape]]
+            points = points * alike ** (-monotony / 8) + _RARE_POINTS * monotony / alike
             points *= 1 - monotony / 2 * (alarm < GRAVE_POINTS)
         own.append(points * nth ** -(0.2 + monotony / 2))
         ending = 0 if distance < 0 else _END_POINTS / (1 + distance / _END_REACH)
@@ -135,8 +141,26 @@ def _scores(lines: list[str]) -> array[float]:
         novelty.append(fresh / (1 + len(line) / _HALVING_CHARS))
     downward = (_FADE_IN_BLOCK if line[0] in " \t" else _FADE_DOWN for line in lines)
     from_above, from_below = _spread(own[::-1], downward)[::-1], _spread(own, repeat(_FADE_UP))
+    for at, trace_start in _first_frames(lines):
+        from_above[~at] = max(from_above[~at], from_above[~trace_start] * _FADE_IN_BLOCK)
     parts = zip(map(max, from_above, from_below), nearness, novelty, strict=True)
     return array("f", ((alarm + ending) * fresh for alarm, ending, fresh in parts))[::-1]
+
+
+def _first_frames(lines: list[str]) -> Iterator[tuple[int, int]]:
+    """The first frame from each origin in a stack trace, with the line that opens the trace.
+
+    That finds an application's one frame, however many of a framework's come before it.
+    """
+    trace_start, origins = 0, set[str]()
+    for at, line in enumerate(lines):
+        if line[0] not in " \t":
+            trace_start = at
+            origins.clear()
+        elif (frame := _FRAME_ORIGIN.match(line)) and frame[frame.lastindex or 0] not in origins:
+            origins.add(frame[frame.lastindex or 0])
+            if not _FOREIGN_FRAME.search(line):
+                yield at, trace_start
 
 
 def _spread(scores: array[float], fades: Iterable[float]) -> array[float]:
