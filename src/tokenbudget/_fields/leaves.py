@@ -28,7 +28,7 @@ from .rule import Rule, condenses, sets_method
 LIGHT_CHARS = 16_000
 
 #: How `fit` cuts a text that has no rule: prose keeps its start, and all else is condensed.
-_BY_KIND = Style(marker=ELLIPSIS, cut_points=after_a_word, focus=Focus(), plain_formats=("text",))
+_BY_KIND = Style(marker=ELLIPSIS, cut_points=after_a_word, focus=Focus(), cuts_prose=True)
 _ends_style = lru_cache(64)(Style)  # Thousands of fields may share one.
 _LEFT_OUT = ("left out",)
 _EMPTIED = Cut("", ("",), 0, 0, truncated=True, actions=_LEFT_OUT)

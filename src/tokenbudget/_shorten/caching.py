@@ -79,6 +79,7 @@ class CachingShortener(Shortener):
     def _ranking(self) -> Ranking:
         if self._cached.ranking is None:
             ranking = _ranking_of(self._with_line_feeds, self.format or "text", self._most_chars)
+            ranking.standing_out()  # It is found while the text is at hand.
             ranking.text = ""
             self._cached.ranking = ranking
         ranking = copy.copy(self._cached.ranking)
@@ -118,6 +119,8 @@ class _RankedEnds(Ranking):
         self.has_lines, self.span_tokens = inner.has_lines, {}
         self._ends = [self._placed(inner.unit(at)) for at in (0, len(inner) - 1)]
         self._order = [*map(self._placed, islice(inner.order(lambda _: 1), _MOST_RANGES))]
+        self.shares = inner.shares
+        self._standing_out = [*map(self._placed, islice(inner.standing_out(), _MOST_RANGES))]
         inner.text = ""
 
     def _placed(self, span: Span) -> Span:
@@ -134,6 +137,9 @@ class _RankedEnds(Ranking):
 
     def order(self, share: BudgetShare) -> Iterable[Span]:
         return self._order
+
+    def standing_out(self) -> Iterable[Span]:
+        return self._standing_out
 
     def shown(self, start: int, end: int) -> str:
         whole = copy.copy(self._inner)

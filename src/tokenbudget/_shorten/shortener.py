@@ -46,8 +46,8 @@ class Style(NamedTuple):
     cut_points: CutPoints = outside_numbers
     #: With a focus the text is condensed. The four above are then for a text that is not.
     focus: Focus | None = None
-    #: The formats that are cut by their ends all the same, unless there is a query or a score.
-    plain_formats: tuple[str, ...] = ()
+    #: Whether prose is cut by its ends all the same, unless there is a query or a score.
+    cuts_prose: bool = False
     #: Whether a condensed text keeps its first and last lines, and JSON the ends of its strings.
     keeps_ends: bool = False
 
@@ -105,14 +105,15 @@ class Shortener:
         """What it is condensed as, or `None` if it is cut by its ends."""
         if (focus := self.style.focus) is None or self._is_too_long:
             return None
-        plain = () if focus.query or focus.score else self.style.plain_formats
+        cuts_prose = self.style.cuts_prose and not (focus.query or focus.score)
         if self._json:
             return "json"
-        if plain and self._with_line_feeds.count("\n", 0, _SEARCHED_CHARS) < _LEAST_LINE_BREAKS:
+        line_breaks = self._with_line_feeds.count("\n", 0, _SEARCHED_CHARS)
+        if cuts_prose and line_breaks < _LEAST_LINE_BREAKS:
             return None
         format = self._detect() if focus.format == "auto" else focus.format
         format = "text" if format == "json" else format  # It didn't parse.
-        return None if format in plain else format
+        return None if cuts_prose and format == "text" else format
 
     @property
     def _focus(self) -> Focus:

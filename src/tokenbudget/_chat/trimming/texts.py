@@ -57,8 +57,7 @@ class MessageText:
         sizer, text = self._sizer, self.part.text
         is_data = self.part.load or (self._may_be_json and text.startswith('"'))
         focus = Focus("json" if is_data else "auto", self._query or None)
-        plain = ("text", "markdown")
-        style = Style("both", GAP, focus=focus, plain_formats=plain, keeps_ends=True)
+        style = Style("both", GAP, focus=focus, cuts_prose=True, keeps_ends=True)
         return CachingShortener(sizer.meter, text, style, sizer.caches.rankings, sizer.count_up_to)
 
     def at(self, max_tokens: int, *, parses_huge_json: bool = False) -> object:

@@ -6,10 +6,17 @@ import re
 from collections import Counter
 
 from ..._io.tables import DELIMITERS
+from ..._outline.code import CodeOutline
 from ..._support.escaping import without_escapes
 from . import terminal
-from .diff import HUNK
-from .table import QUOTED_CELL, RULE
+from .log_lines import kind_of
+
+HUNK = re.compile(r"@@+ -\d+(?:,(\d{1,9}))? (?:-\S+ )*\+\d+(?:,(\d{1,9}))? @@")
+#: The line under a Markdown table's header.
+RULE = r"(?=[^\n]*\|)[ \t>|:]*-[-| \t:]*\r?$"
+QUOTED_CELL = re.compile(r'(?<![^,;\t\n\ufeff])"[^"]*(?:""[^"]*){0,9999}"(?![^,;\t\r\n])')
+#: The line that gives a cue's times in VTT or SRT.
+CUE_TIMES = r"(?P<time>(?:\d+:)?\d\d:\d\d)[.,]\d{3} --> [\d:.,]+"
 
 _SAMPLE_CHARS = 12_000
 _SEARCHED_CHARS = 200_000
@@ -29,8 +36,17 @@ _LOG = re.compile(
     r'|^\s+at \S+.*[:(]|^\s*File ".*", line|^Traceback'
     # What build tools say that they are doing.
     r"|^\s*(?:Compiling|Download(?:ing|ed)|Installing|Collecting|Building|Unpacking|Setting up"
-    r"|Get:\d+|Step \d+|npm|make\S*:|checking|g?cc|g\+\+|ok|PASS|FAIL|--- \w+:|=== RUN|[✓✔✗$]) "
+    r"|Get:\d+|Step \d+|npm|make\S*:|checking|g?cc|g\+\+|ok|PASS|FAIL|--- \w+:|=== RUN|> Task"
+    r"|[✓✔✗$]) "
 )
+# A line that reports a failure. It starts at the margin, unlike one of code that would print it.
+_REPORT = re.compile(
+    r"\n(?:[^\s/#*][^\n]{0,40}?[] ])?\[?(?:(?:ERROR|FATAL|FAIL(?:ED|URE)?|ERR!)[]: ](?!=)"
+    r"|(?:error(?:\[\w+\])?|[\w.]*(?:Error|Exception)): \w)"
+    r"|exit(?:ed with| code| status):? [1-9]"
+)
+# A path, a flag, a version or the like, which most lines of prose don't have.
+_TECHNICAL = re.compile(r"\w[/=_\\:-]\w|\d\.\d|--\w|[][<>$]")
 _CODE = re.compile(
     # A comment, or the end of a statement or a block.
     r"^\s*//|[{};]\s*(?://.*)?$|^\s*(?:[)\]}]+[,:]?|end|else:|try:|<\?php)$| do(?: \|.*\|)?$"
@@ -53,6 +69,15 @@ _MARKUP = re.compile(
 )
 _NO_HEADER = re.compile(r"^(?:[{ ]|//|/\*|\t+\w+[ (])|[{(]\s*$|\b(?:INFO|DEBUG|WARN|ERROR)\b")
 _RULE = re.compile(RULE)
+_MARKUP_OPENING = re.compile(r"(?i)\ufeff?\s*<(?:\?xml|!doctype|html\b)")
+_TAG = re.compile(r"^\s*<[!/\w]|>$")
+_YAML_KEY = re.compile(r"""^ *(?:- +)*(?:"[^"]*"|'[^']*'|[\w/$][^\s:]*(?::\S+)*):(?: |$)""")
+_YAML_NESTING = re.compile(r"(?m)^( *)(?:- +)*\S+:\r?\n(?:\1 +\S+:|\1 *- )")
+# A line of a transcript: a time, and a speaker whose name is no log's level.
+_SPOKEN = re.compile(
+    r"^\W?(?:\d\d?:)?\d\d?:\d\d(?:[.,]\d+)?\W{1,4}(?!(?i:info|debug|warn(?:ing)?|error|trace)\b)"
+    r"[^\W\d_a-z][\w.'’-]*(?: [\w.'’-]+){0,3}: "
+)
 
 
 def detect(text: str) -> str:
@@ -62,33 +87,85 @@ def detect(text: str) -> str:
         return "diff"
     if terminal.is_stamped(text) or sample.count("\x1b[") > 2 or _JSON_LINES.match(text):
         return "log"
+    if len(re.findall(f"(?m)^{CUE_TIMES}", head)) > 2:
+        return "subtitles"
+    if _is_talk(_lines(sample)):
+        return "text"
+    if _is_markup(head):
+        return "html"
+    if _is_yaml(head, _lines(sample.removeprefix("\ufeff"))):
+        return "yaml"
     if _is_table(head):
         return "table"
     unfenced, fences = _FENCED.subn("", head)
+    coded = _share_of_code(sample)
+    # A log's banners look like headings, so its lines outvote those.
+    if _share(_LOG, _lines(_FENCED.sub("", sample))) > max(coded, 0.5):
+        return "log"
     has_headings = _HEADING.search(unfenced) is not None
     is_marked_up = has_headings and (fences or _MARKUP.search(unfenced))
     if is_marked_up and _share_of_code(unfenced) < 0.3:
         return "markdown"
     if min(text.count(opening, 0, _SEARCHED_CHARS) for opening in ("\n\n## ", "\n\n```")) > 2:
         return "markdown"  # It opens with much HTML.
-    logged, coded = _share(_LOG, _lines(sample)), _share_of_code(sample)
+    logged = _share(_LOG, _lines(sample))
     if logged >= 0.1 and logged > coded:
         return "log"
     if fences and _share_of_code(unfenced) < 0.2:
         return "markdown"
-    if coded >= 0.25:
-        return "code"
-    return "log" if _is_monotonous(_lines(sample)) or _has_traceback(text) else "text"
+    if coded >= 0.25:  # A plan or a dump has the braces of code, but defines nothing.
+        return "log" if _is_monotonous(_lines(sample)) and not _defines(sample) else "code"
+    return "log" if _is_unlabelled_output(text, _lines(sample)) else "text"
 
 
-def _has_traceback(text: str) -> bool:
-    ends = text[:_SEARCHED_CHARS], text[-_SEARCHED_CHARS:]
-    return any("\nTraceback (most" in end for end in ends)
+def is_output(text: str) -> bool:
+    """Whether a program may have written much of it. This asks far less than `detect` of a log."""
+    lines = _lines(_sample(text))
+    if _is_talk(lines):
+        return False
+    return _share(_LOG, lines) >= 0.1 or _is_unlabelled_output(text, lines)
+
+
+def _is_talk(lines: list[str]) -> bool:
+    """A log may have times and names too, but its lines are full of paths and numbers."""
+    said = [line[found.end() :] for line in lines if (found := _SPOKEN.match(line))]
+    return len(said) > len(lines) / 3 and _share(_TECHNICAL, said) < 0.3
+
+
+def _is_markup(head: str) -> bool:
+    """Markdown may open with HTML too, and then goes on with its own headings and fences."""
+    if _MARKUP_OPENING.match(head):
+        return True
+    if not head.lstrip("\ufeff \t\r\n").startswith("<") or re.search(r"\n(?:#+ |```)", head):
+        return False
+    return "</" in head and _share(_TAG, _lines(head)) > 0.5
+
+
+def _is_yaml(head: str, lines: list[str]) -> bool:
+    """Nearly every line at the margin is a key or an item, and some keys hold others."""
+    said = [line for line in lines if not _COMMENT.match(line) and line != "---"]
+    outer = [line for line in said if line[0] != " "]
+    keyed = sum(1 for line in outer if _YAML_KEY.match(line) or line[:2] == "- ")
+    if not outer or keyed < 0.9 * len(outer) or not _YAML_NESTING.search(head):
+        return False
+    return _share(_YAML_KEY, said) > 0.2
+
+
+def _is_unlabelled_output(text: str, lines: list[str]) -> bool:
+    """For lines that have no times or levels."""
+    ends = {text[:_SEARCHED_CHARS], text[-_SEARCHED_CHARS:]}
+    if _is_monotonous(lines) or any("\nTraceback (most" in end for end in ends):
+        return True
+    return _share(_TECHNICAL, lines) >= 0.3 and any(map(_REPORT.search, ends))
 
 
 def _is_monotonous(lines: list[str]) -> bool:
-    """Lines that differ only in their numbers were written by a program."""
-    return len(lines) > 5 * len({re.sub(r"\d+", "", line) for line in lines}) + 20
+    """Lines that differ only in their names and numbers were written by a program."""
+    return len(lines) > 5 * len({*map(kind_of, {*lines})}) + 20
+
+
+def _defines(code: str) -> bool:
+    return bool(CodeOutline(code).scopes)
 
 
 def _sample(text: str) -> str:

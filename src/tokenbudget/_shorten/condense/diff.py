@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from heapq import merge
 from itertools import chain
@@ -13,9 +13,10 @@ from operator import attrgetter, itemgetter
 from ..._support.escaping import without_escapes
 from ..._support.spans import Span
 from ..file_roles import FileRole, role_of
+from .detecting import HUNK
 from .ranking import BudgetShare, Ranking, line_starts
+from .shares import SHARES
 
-HUNK = re.compile(r"@@+ -\d+(?:,(\d{1,9}))? (?:-\S+ )*\+\d+(?:,(\d{1,9}))? @@")
 _OPENS_FILE = ("diff ", "Index: ", "Only in ")
 _GENERATED_NOTE = re.compile(r"@generated|DO NOT EDIT|(?i:auto-?generated (?:file|by))")
 # A line that is blank, imports or comments tells a reviewer least.
@@ -53,6 +54,8 @@ class _ChangedFile:
 
 
 class DiffRanking(Ranking):
+    shares = SHARES["diff"]
+
     def __init__(self, text: str) -> None:
         super().__init__(text, line_starts(text))
         self._files: list[_ChangedFile] = []
@@ -119,6 +122,10 @@ class DiffRanking(Ranking):
         yield from self._changes(files[FileRole.DATA])
         yield from self._changes(files[FileRole.GENERATED])
         yield from self.from_both_ends(0)
+
+    def standing_out(self) -> Iterable[Span]:
+        """In a real diff, a line that speaks of an error is a change like any other."""
+        return () if self._files else super().standing_out()
 
     def _name(self, file: _ChangedFile) -> Span:
         """`+++ b/x` takes half of what `diff --git a/x b/x` does, and touches the first hunk."""

@@ -16,6 +16,7 @@ from ..._support.spans import Span
 from . import terminal
 from .log_lines import GRAVE_POINTS, PASSED, alarm_of, both_ends, kind_of
 from .ranking import BudgetShare, Ranking
+from .shares import SHARES
 
 _BAD_END = re.compile(
     r"(?i)(?:exited with|exit (?:code|status):?)(?: code| status)? [1-9]|^##\[error\]|job failed"
@@ -49,11 +50,14 @@ _FOREIGN = 0.7
 _PASS = 0.4
 # The share that a verbatim repeat keeps, and the line length that halves a score.
 _DUPLICATE, _HALVING_CHARS = 0.6, 1000
+# A line with a lower score is routine, and gives way to what a query asks for.
+_NOTABLE_POINTS = 1.0
 # After this many lines of one shape, the rest reuse their score without being matched.
 _READINGS = 3
 
 
 class LogRanking(Ranking):
+    shares = SHARES["log"]
     counts_earlier_marks = True
 
     def __init__(self, text: str) -> None:
@@ -70,10 +74,14 @@ class LogRanking(Ranking):
         self._order = array(
             "i", sorted(range(len(scores) - 1, -1, -1), key=scores.__getitem__, reverse=True)
         )
+        self._notable_lines = sum(map(_NOTABLE_POINTS.__le__, scores))
 
     def order(self, share: BudgetShare) -> Iterator[Span]:
         yield self.unit(len(self) - 1)
         yield from map(self.unit, self._order)
+
+    def standing_out(self) -> Iterable[Span]:
+        return map(self.unit, self._order[: self._notable_lines])
 
     def shown(self, start: int, end: int) -> str:
         raw = self.text[start:end].split("\n")

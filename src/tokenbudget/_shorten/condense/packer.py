@@ -1,14 +1,19 @@
 """Fits ranked ranges into a budget, for every format.
 
-It takes ranges in their order, each with its context, while an estimate says that they fit: their
-own tokens, plus a mark for each gap that they open, less one for each that they close. The result
-is then counted whole, and the last ranges are given back until it fits.
+It takes ranges, each with its context, while an estimate says that they fit: their own tokens, plus
+a mark for each gap that they open, less one for each that they close. The result is then counted
+whole, and the last ranges are given back until it fits.
+
+The ranges come from several claims. The next turn goes to the claim that has used least of its
+share. So with shares of 0.6 and 0.4 and a budget of 500, the claims get 300 and 200 tokens, or, if
+the first has only 50 tokens of ranges, 50 and 450.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
@@ -36,6 +41,21 @@ class Packing(NamedTuple):
     spans: tuple[Span, ...]
     text: str
     tokens: int
+
+
+class Claim(NamedTuple):
+    """Ranges, the most needed first, and the share of the budget that they are sure of."""
+
+    spans: Iterable[Span]
+    share: float
+
+
+@dataclass(eq=False)
+class _Claimant:
+    spans: Iterator[Span]
+    share: float
+    used: int = 0
+    misses: int = 0
 
 
 class Packer:
@@ -70,16 +90,27 @@ class Packer:
                 break
         return total / max(self.max_tokens, 1)
 
-    def pack(self, order: Iterable[Span]) -> Packing:
-        misses = 0
-        for span in order:
-            if not self._take(span, self._cap):
-                misses += 1
-                is_full = self._used >= self.max_tokens * self._ranking.full_share
-                if is_full or misses > self._most_misses:
-                    break
+    def pack(self, claims: Iterable[Claim]) -> Packing:
+        """Of claims that are level, the earlier one goes first."""
+        waiting = [_Claimant(iter(spans), share) for spans, share in claims if share > 0]
+        while waiting:
+            claimant = min(waiting, key=lambda each: each.used / each.share)
+            if not self._serve(claimant):
+                waiting.remove(claimant)
         self._fill()
         return self.trimmed(self.max_tokens)
+
+    def _serve(self, claimant: _Claimant) -> bool:
+        """Tries its next range. Says whether it should have another turn."""
+        if (span := next(claimant.spans, None)) is None:
+            return False
+        own_tokens = max(claimant.share * self.max_tokens, _ALWAYS_WHOLE_TOKENS)
+        if (cost := self._take(span, int(min(self._cap, own_tokens)))) is not None:
+            claimant.used += cost
+            return True
+        claimant.misses += 1
+        is_full = self._used >= self.max_tokens * self._ranking.full_share
+        return not is_full and claimant.misses <= self._most_misses
 
     def _fill(self) -> None:
         for span in islice(self._waiting, min(self._most_misses, self.max_tokens // 4 + 1)):
@@ -90,7 +121,7 @@ class Packer:
             if self._steps and is_enough:
                 return
             for gap in [*self._kept.missing(span)]:
-                if not self._take(gap, self.max_tokens):
+                if self._take(gap, self.max_tokens) is None:
                     context = self._cost(self._context(gap))
                     self._take(gap, self._room - self._used - context - 3 * self._mark_tokens)
         if not self._steps and self._waiting and not self._ranking.context(self._waiting[0][0]):
@@ -106,10 +137,10 @@ class Packer:
             self._kept, self._counted_steps = SpanSet(self._parts(len(self._steps))), -1
             self._recount()
 
-    def _take(self, span: Span, cap: int) -> bool:
-        """Says whether it fitted, whole or cut to `cap`."""
+    def _take(self, span: Span, cap: int) -> int | None:
+        """What it cost, whole or cut to `cap`, or `None` if it didn't fit."""
         if not any(self._kept.missing(span)):
-            return True
+            return 0
         if self._size(span) <= cap:
             parts = [span]
         else:  # A cut keeps at least half of its cap, and is not worth making if that can't fit.
@@ -127,7 +158,7 @@ class Packer:
                 self._kept.add(part)
         if not is_taken or parts != [span]:
             self._waiting.append(span)
-        return is_taken
+        return cost if is_taken else None
 
     def _context(self, span: Span) -> list[Span]:
         context = self._ranking.context(span[0])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from array import array
 from collections.abc import Callable, Iterator
 from itertools import chain, pairwise
@@ -15,9 +16,9 @@ from .code import CodeRanking
 from .diff import DiffRanking
 from .log import LogRanking
 from .markdown import MarkdownRanking
-from .packer import Packer, Packing
+from .packer import Claim, Packer, Packing
 from .prose import ProseRanking
-from .ranking import Ranking, window_starts
+from .ranking import BudgetShare, Ranking, window_starts
 from .table import TableRanking
 
 RANKINGS: dict[str, Callable[[str], Ranking]] = {
@@ -71,12 +72,18 @@ class RankedText:
             packing = last.trimmed(max_tokens)
             if packing.tokens >= _NEAR_BUDGET * max_tokens:
                 return packing
-        ranking = self.ranking
-        packer = self._packer = Packer(self._meter, ranking, max_tokens)
+        self._packer = Packer(self._meter, self.ranking, max_tokens)
+        return self._packer.pack(self._claims(self._packer.share))
+
+    def _claims(self, share: BudgetShare) -> Iterator[Claim]:
+        ranking, outline = self.ranking, iter(self.ranking.order(share))
+        if self._keeps_ends:
+            yield Claim((ranking.unit(0), ranking.unit(len(ranking) - 1)), math.inf)
+        yield Claim(ranking.standing_out(), ranking.shares.standing_out)
         # A match may be too large with all that is around it, and still fit alone.
         matches = (span for match in self.matches for span in (match, ranking.around(match)))
-        ends = (ranking.unit(0), ranking.unit(len(ranking) - 1)) if self._keeps_ends else ()
-        return packer.pack(chain(ends, matches, ranking.order(packer.share)))
+        yield Claim(chain(matches, outline), 1 - sum(ranking.shares))
+        yield Claim(outline, ranking.shares.outline)
 
 
 def _grouped(units: Iterator[Span], ranking: Ranking) -> Iterator[list[Span]]:

@@ -10,7 +10,10 @@ from itertools import pairwise
 
 from ..._outline import boundaries
 from ..._outline.cut_points import outside_numbers
+from ..._support.lazy import cached_property
 from ..._support.spans import Span
+from .shares import SHARES
+from .standing_out import lines_standing_out
 
 #: Says what share of the budget some ranges would take.
 BudgetShare = Callable[[Iterable[Span]], float]
@@ -27,6 +30,7 @@ _ENDS_AT_SPACES = re.compile("[\u0e01-\u0eff]")
 class Ranking:
     """The text divides into units, such as lines or sentences, each with the blanks after it."""
 
+    shares = SHARES["other"]
     #: Whether gaps are marked with their number of lines.
     has_lines = True
     #: The most of the budget that one range may take while others wait.
@@ -51,6 +55,14 @@ class Ranking:
     def order(self, share: BudgetShare) -> Iterable[Span]:
         """Ranges that cover the text, the most needed first. They may overlap."""
         return self.from_both_ends(0)
+
+    def standing_out(self) -> Iterable[Span]:
+        """Failures, and the lines that are unlike the rest."""
+        return self._lines_standing_out
+
+    @cached_property
+    def _lines_standing_out(self) -> list[Span]:
+        return lines_standing_out(self.text)
 
     def context(self, position: int) -> Sequence[Span]:
         """What must be shown with the text at this position, such as its heading."""

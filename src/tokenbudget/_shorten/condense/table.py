@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..._io.tables import DELIMITERS
 from ..._support.spans import Span
+from .detecting import QUOTED_CELL, RULE
 from .ranking import BudgetShare, Ranking, line_starts
 
-#: The line under a Markdown table's header.
-RULE = r"(?=[^\n]*\|)[ \t>|:]*-[-| \t:]*\r?$"
-QUOTED_CELL = re.compile(r'(?<![^,;\t\n\ufeff])"[^"]*(?:""[^"]*){0,9999}"(?![^,;\t\r\n])')
 _RULE = re.compile(RULE, re.MULTILINE)
 _DELIMITER = re.compile(f"[{DELIMITERS}]")
 # All that a row with no values is made of. Spreadsheets save thousands of those.
@@ -42,6 +40,9 @@ class TableRanking(Ranking):
         end = len(self.text.rstrip(_PADDING))
         rows = self.from_both_ends(self._header_rows, self.index_at(max(end - 1, 0)) + 1)
         yield from (row for row in rows if not _EMPTY_ROW.fullmatch(self.text, *row))
+
+    def standing_out(self) -> Iterable[Span]:
+        return map(self.whole_units, super().standing_out())
 
     def context(self, position: int) -> Sequence[Span]:
         return [self._header]

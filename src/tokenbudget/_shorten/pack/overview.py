@@ -11,11 +11,14 @@ from operator import attrgetter
 
 from ..._outline.outline import Scope, ScopeKind
 from ..._support.spans import Span
+from ..._support.suffixes import suffix_of
 from ..condense.ranking import BudgetShare
-from ..file_roles import FileRole
+from ..condense.standing_out import lines_standing_out
+from ..file_roles import FileRole, role_of
 from .layout import FilesLayout, PackedFile
 
 _README_SHARE = 0.1
+_LOG_SUFFIXES = ("", "log", "out", "txt")
 # An import, or a link's address.
 _REFERENCE = re.compile(
     r"""\n[ \t#]*(?:import|from|use|using|mod|include)\b.{,200}"""
@@ -24,6 +27,13 @@ _REFERENCE = re.compile(
 
 
 class FilesRanking(FilesLayout):
+    def standing_out(self) -> Iterator[Span]:
+        """In the files that may be logs, unless they are in a folder of tests, docs or data."""
+        for file in self.files:
+            folder = file.name.rpartition("/")[0] + "/"
+            if suffix_of(file.name) in _LOG_SUFFIXES and role_of(folder) is FileRole.SOURCE:
+                yield from map(file.lines, lines_standing_out(file.text))
+
     def order(self, share: BudgetShare) -> Iterator[Span]:
         files = [file for file in self.files if file.passages]
         readmes = (file for file in files if file.stem.lower() == "readme")

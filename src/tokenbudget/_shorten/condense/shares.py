@@ -1,0 +1,19 @@
+"""The share of a budget that each kind of range is sure of, whatever a query matches."""
+
+from typing import NamedTuple
+
+
+class Shares(NamedTuple):
+    """A query's matches are sure of the rest. What one doesn't use goes to the others."""
+
+    #: For failures, and the lines or rows that are unlike the rest.
+    standing_out: float
+    #: For the format's own order, which also gets what the matches leave.
+    outline: float
+
+
+SHARES = {
+    "log": Shares(standing_out=2 / 3, outline=0),
+    "diff": Shares(standing_out=0.1, outline=0.5),
+    "other": Shares(standing_out=0.1, outline=0),
+}
