@@ -20,7 +20,7 @@ from . import condense_samples as samples
 from . import texts, zoo
 from .condense_samples import SAMPLES, noise
 
-FORMATS = [*SAMPLES, "json", "auto"]
+FORMATS = [*SAMPLES, "json", "yaml", "html", "auto"]
 MARK = re.compile(r"\[…(?: (\d+) lines?)?\]")
 GAP = "\uf8ff"
 
@@ -93,6 +93,8 @@ HOSTILE = {
     "crlf": SAMPLES["markdown"].replace("\n", "\r\n"),
     "broken diff": "@@ -1 +1 @@\n+++ b\n--- a\ndiff \n@@ -x\n-a\n" * 999,
     "ragged": 'a,b\n1,"2\n3\n4,5,6,7\n' * 999,
+    "open tags": "<a b='<i><!x </b>" * 20_000,
+    "deep": "".join(f"{' ' * n}<a>k:\n" for n in range(900)),
     "no parse": "def (:\n  class {{ ```\n'''\n" * 999,
 }
 
@@ -108,7 +110,7 @@ def test_hostile_text_fits_and_fills(tok, kind, format):
 def test_mistakes_are_named(tok):
     text = SAMPLES["text"]
     for options, message in [
-        ({"format": "yaml"}, "format must be"),
+        ({"format": "toml"}, "format must be"),
         ({"query": "a", "score": len}, "only one"),
         ({"score": lambda passages: [1]}, "returned 1 numbers"),
         ({"score": lambda passages: [math.nan] * len(passages)}, "NaN"),

@@ -15,6 +15,7 @@ into the units that a chunk keeps whole.
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections import Counter
 from dataclasses import dataclass
 from enum import Enum, auto
 from operator import attrgetter
@@ -34,6 +35,8 @@ class ScopeKind(Enum):
     #: A class, a module or the like, whose members are definitions too.
     TYPE = auto()
     FUNCTION = auto()
+    #: A key or an item of YAML, or an element of HTML or XML.
+    MEMBER = auto()
 
 
 @dataclass(eq=False, slots=True)
@@ -65,6 +68,16 @@ def scopes_at(scopes: list[ScopeT], position: int) -> list[ScopeT]:
     before = bisect_right(scopes, position, key=attrgetter("start"))
     path = scopes[before - 1].path if before else []
     return [scope for scope in path if position < scope.end]  # type: ignore[misc]
+
+
+def outer_first(scopes: list[ScopeT]) -> list[ScopeT]:
+    """A level at a time. Within one, the parents take turns, so a long list keeps no other out."""
+    ranks: dict[Scope | None, tuple[int, int]] = {None: (0, 0)}
+    children: Counter[Scope | None] = Counter()
+    for scope in scopes:
+        ranks[scope] = ranks[scope.parent][0] + 1, children[scope.parent]
+        children[scope.parent] += 1
+    return sorted(scopes, key=ranks.__getitem__)
 
 
 class Outline:

@@ -8,17 +8,21 @@ from typing import Any, Literal, NamedTuple, get_args
 from .._support import checks
 from .._support.suffixes import suffix_of
 
-CondenseFormat = Literal["auto", "log", "diff", "code", "markdown", "table", "json", "text"]
+CondenseFormat = Literal[
+    "auto", "log", "diff", "code", "markdown", "table", "json", "yaml", "html", "text"
+]
 CONDENSE_FORMATS: tuple[CondenseFormat, ...] = get_args(CondenseFormat)
 MAX_CONDENSED_CHARS = 100_000_000
 
 _SUFFIXES: dict[CondenseFormat, str] = {
     "log": "log",
     "diff": "diff patch",
-    "code": "py pyi js jsx mjs cjs ts tsx go rs java c h cc cpp cxx hpp cs rb php",
+    "code": "py pyi js jsx mjs cjs ts tsx go rs java c h cc cpp cxx hpp cs rb php swift kt kts",
     "markdown": "md markdown mdx",
     "table": "csv tsv",
     "json": "json",
+    "yaml": "yaml yml",
+    "html": "html htm xhtml xml",
 }
 
 Score = Callable[[list[Any]], Any]

@@ -80,7 +80,8 @@ class Shortener:
             return self._ends(max_tokens)
         if (tokens := self.whole_tokens(max_tokens)) <= max_tokens:
             everything = ((0, len(self.text)),) if self.text else ()
-            return Shortened(self.text, tokens, False, everything, self.format)
+            format = "text" if self.format == "subtitles" else self.format
+            return Shortened(self.text, tokens, False, everything, format)
         if self.format == "json" and (kept := self._as_json(max_tokens)):
             return kept
         if self.style.keeps_ends and max_tokens < _LEAST_TOKENS_WITH_ENDS:
@@ -89,9 +90,8 @@ class Shortener:
         has_ends = bool(spans) and (spans[0][0], spans[-1][1]) == (0, len(self.text))
         if self.style.keeps_ends and not has_ends:
             return self._ends(max_tokens)
-        return Shortened(
-            text, tokens, True, spans, "text" if self.format == "json" else self.format
-        )
+        format = "text" if self.format in ("json", "subtitles") else self.format
+        return Shortened(text, tokens, True, spans, format)
 
     def without_marks(self, kept: Shortened) -> str:
         if not kept.is_cut or kept.format == "json":

@@ -16,10 +16,12 @@ from .code import CodeRanking
 from .diff import DiffRanking
 from .log import LogRanking
 from .markdown import MarkdownRanking
+from .markup import MarkupRanking
 from .packer import Claim, Packer, Packing
-from .prose import ProseRanking
+from .prose import ProseRanking, SubtitlesRanking
 from .ranking import BudgetShare, Ranking, window_starts
 from .table import TableRanking
+from .yaml import YamlRanking
 
 RANKINGS: dict[str, Callable[[str], Ranking]] = {
     "log": LogRanking,
@@ -27,6 +29,9 @@ RANKINGS: dict[str, Callable[[str], Ranking]] = {
     "code": CodeRanking,
     "markdown": MarkdownRanking,
     "table": TableRanking,
+    "yaml": YamlRanking,
+    "html": MarkupRanking,
+    "subtitles": SubtitlesRanking,
     "text": ProseRanking,
 }
 

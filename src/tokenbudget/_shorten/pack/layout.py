@@ -13,6 +13,7 @@ from pathlib import PurePosixPath
 from ..._outline.code import CodeOutline
 from ..._outline.markdown import MarkdownOutline
 from ..._outline.outline import Scope, ScopeKind, scopes_at
+from ..._outline.yaml import YamlOutline
 from ..._support.escaping import fence_for, visible
 from ..._support.lazy import cached_property
 from ..._support.spans import Span, SpanSet
@@ -62,6 +63,8 @@ class PackedFile:
         format = format_of_name(self.name)
         if format == "code":
             return [*CodeOutline(self.text).scopes]
+        if format == "yaml":
+            return YamlOutline(self.text).scopes
         if format == "markdown" or suffix_of(self.name) in _READ_AS_MARKDOWN:
             scopes = MarkdownOutline(self.text).scopes
             return [scope for scope in scopes if scope.kind is not ScopeKind.FRAMED]
