@@ -111,7 +111,6 @@ def test_mistakes_are_named(tok):
     text = SAMPLES["text"]
     for options, message in [
         ({"format": "toml"}, "format must be"),
-        ({"query": "a", "score": len}, "only one"),
         ({"score": lambda passages: [1]}, "returned 1 numbers"),
         ({"score": lambda passages: [math.nan] * len(passages)}, "NaN"),
     ]:

@@ -286,7 +286,7 @@ def test_a_callbacks_error_says_what_it_is_given(tok):
     obj = {"docs": [{"text": words(50), "score": 1}] * 3}
     with pytest.raises(TypeError) as caught:
         tok.fit(obj, 60, rules={"docs": Rule(score=lambda doc: doc["score"])})
-    assert "a list of all the items" in caught.value.__notes__[0]
+    assert "a list of items" in caught.value.__notes__[0]
     with pytest.raises(KeyError) as caught:
         tok.fit(obj, 60, render="{docs}".format)
     assert "format_map" in caught.value.__notes__[0]

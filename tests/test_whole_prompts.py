@@ -105,7 +105,7 @@ def test_a_log_keeps_its_failure_and_is_ranked_once(tok, wrap, monkeypatch):
     [
         {"format": "log", "keep": "tail"},
         {"query": "a", "marker": "…"},
-        {"query": "a", "score": len},
+        {"query": "a", "score": "rank"},
     ],
 )
 def test_rules_that_contradict_themselves(options):

@@ -14,7 +14,7 @@ from ._errors import BudgetError, TokenizerLoadError
 from ._options import MAX_RUN_CHARS, SLOW_CALL_MS, EngineName, Options, check_options
 from ._outline.boundaries import BOUNDARIES, Boundary
 from ._public import public
-from ._shorten.options import CondenseFormat, check_focus
+from ._shorten.options import CondenseFormat, Focus, check_focus
 from ._support import checks, timing
 from ._support.columns import texts_in
 from ._support.lazy import assignable_property, cached_property
@@ -343,8 +343,9 @@ class TextTokenizer:
         >>> "ERROR disk full" in tok.condense(log, 50).text
         True
 
-        What is relevant to a `query` comes first. `score` takes its place: it is given the passages
-        once, and returns a number for each. Unlike `truncate`, this reads the whole text.
+        What is relevant to a `query` comes first. `score` is given the passages once, and returns
+        a number for each. Beside a `query`, it is given at most 256. Unlike `truncate`, this reads
+        the whole text.
         """
         from ._shorten.condensed import condense
 
@@ -447,6 +448,7 @@ class TextTokenizer:
         rules: Mapping[Any, Rule] | None = None,
         render: Callable[[ValueT], str],
         query: str | None = None,
+        score: Callable[[list[str]], Iterable[Any]] | None = None,
     ) -> Fit[ValueT, str]: ...
     @overload
     def fit(
@@ -458,6 +460,7 @@ class TextTokenizer:
         rules: Mapping[Any, Rule] | None = None,
         render: Callable[[ValueT], list[Any] | HasMessages] | None = None,
         query: str | None = None,
+        score: Callable[[list[str]], Iterable[Any]] | None = None,
     ) -> Fit[ValueT, None]: ...
     @timed
     def fit(
@@ -469,6 +472,7 @@ class TextTokenizer:
         rules: Mapping[Any, Rule] | None = None,
         render: Callable[[Any], Any] | None = None,
         query: str | None = None,
+        score: Callable[[list[str]], Iterable[Any]] | None = None,
     ) -> Fit:
         """Cut the fields of a prompt until it fits, keeping what matters in each, with cuts marked.
 
@@ -479,10 +483,11 @@ class TextTokenizer:
         `obj` is a dict, a dataclass, a Pydantic model or a NamedTuple. With `render`, it is the
         rendered string, or list of messages, that fits. The first key or path in `truncate_order`
         is cut first, and a list inside it is a tier whose largest fields shrink first. `...` stands
-        for the keys that it doesn't name. What is relevant to a `query` stays first.
+        for the keys that it doesn't name. What is relevant to a `query` stays first. `score` is as
+        in `condense`, and is called for each field that is cut.
         """
-        query = checks.optional_string(query, "query")
-        return self._fit(obj, max_tokens, truncate_order, rules, render, query, by_kind=True)
+        focus = check_focus("auto", query, score)
+        return self._fit(obj, max_tokens, truncate_order, rules, render, focus, by_kind=True)
 
     @timed
     def truncate_object(
@@ -499,7 +504,7 @@ class TextTokenizer:
         >>> tok.truncate_object({"title": "Rain", "body": "It rained all day."}, 3, ["body"])
         {'title': 'Rain', 'body': 'It r'}
         """
-        fitted: Fit[ValueT] = self._fit(obj, max_tokens, truncate_order, rules, render)
+        fitted: Fit[ValueT] = self._fit(obj, max_tokens, truncate_order, rules, render, Focus())
         return fitted.value
 
     def _fit(
@@ -509,7 +514,7 @@ class TextTokenizer:
         order: Any,
         rules: Any,
         render: Any,
-        query: str | None = None,
+        focus: Focus,
         by_kind: bool = False,
     ) -> Fit:
         from ._fields.fitting import fit
@@ -517,7 +522,7 @@ class TextTokenizer:
 
         is_rendered = checks.function(render, "render") is not None
         budget = self._budget(max_tokens)
-        job = Job(self._meter, budget, lambda: self._chat, is_rendered, by_kind, query or None)
+        job = Job(self._meter, budget, lambda: self._chat, is_rendered, by_kind, focus)
         return fit(job, obj, order, rules, render)
 
     @timed

@@ -110,12 +110,13 @@ def _node(case: Case) -> Node:
             node = _keeping_every_key(case, _collection(case))
         case Treatment.RECORD:
             node = _record(case)
-    query = rule.query if sets_method(rule) else job.query
-    if query and _is_ranked_as_files(case):
+    focus = job.focus_for(rule)
+    # A rule's own `score` ranks the files whole, as it does the items of a list.
+    if focus.asks and rule.score is None and _is_ranked_as_files(case):
         from .files import FilesNode
 
         has_few_keys = len(place.value) <= records.RECORD_KEYS and setting.give_up < GiveUp.KEYS
-        node = FilesNode(node, query, keeps_keys=has_few_keys and job.is_rendered)
+        node = FilesNode(node, focus, keeps_keys=has_few_keys and job.is_rendered)
     return LimitedNode(node) if rule.min_tokens or rule.max_tokens is not None else node
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from .._shorten.options import Focus
 from .._support import records
 from .._support.lazy import cached_property
 from .._support.levelling import level_off
@@ -17,7 +18,7 @@ from .._text.truncating import Keep
 from .leaves import text_of
 from .nodes import Cut, Job, Node, Place
 from .ranking import best_first
-from .rule import Rule, sets_method
+from .rule import Rule
 
 # Each level of records doubles the costs that might bring an item back.
 _MOST_ITEM_COSTS = 64
@@ -178,12 +179,12 @@ class CollectionNode(ContainerNode):
         return self.rule.keep or "head"
 
     @property
-    def _query(self) -> str | None:
-        return self.rule.query if sets_method(self.rule) else self.job.query
+    def _focus(self) -> Focus:
+        return self.job.focus_for(self.rule)
 
     @property
     def _is_ranked(self) -> bool:
-        return bool(self._query) or self.rule.score is not None
+        return self._focus.asks or self.rule.score is not None
 
     def _what_it_kept(self, members: int) -> str:
         ends = {"head": "the first", "tail": "the last", "both": "the first and last"}
@@ -194,7 +195,7 @@ class CollectionNode(ContainerNode):
         """The keys in the order in which they are served."""
         if self._is_ranked:
             return self.job.once(
-                self.place, partial(best_first, self.place, self._query, self.rule.score)
+                self.place, partial(best_first, self.place, self._focus, self.rule.score)
             )
         return self._in_place_from(end)
 

@@ -22,10 +22,10 @@ class FilesNode(Node):
     If it `keeps_keys`, a text that is left out becomes a mark, since a template may ask for it.
     """
 
-    def __init__(self, plain: Node, query: str, *, keeps_keys: bool) -> None:
+    def __init__(self, plain: Node, focus: Focus, *, keeps_keys: bool) -> None:
         super().__init__(plain.job, plain.place, plain.rule)
         self._plain = plain
-        self._query = query
+        self._focus = focus
         self._keeps_keys = keeps_keys
 
     def _measure(self, ceiling: int) -> Cut | None:
@@ -36,7 +36,7 @@ class FilesNode(Node):
         job, texts = self.job, {str(name): text for name, text in self.place.value.items()}
         job.has_condensed = True
         layout = FilesRanking(texts, job.max_tokens)
-        return RankedFiles(job.meter, layout, Focus(query=self._query), keeps_ends=False)
+        return RankedFiles(job.meter, layout, self._focus, keeps_ends=False)
 
     def _shorten(self, cost: int) -> Cut:
         if not cost:

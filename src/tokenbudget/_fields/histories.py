@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._chat.access import may_be_message
 from .._errors import BudgetError
+from .._shorten.options import Focus
 from .._support.lazy import cached_property
 from .._text.truncating import Keep
 from .containers import CollectionNode
@@ -88,8 +89,8 @@ class MessagesNode(CollectionNode):
         return self.rule.keep or ("head" if sets_method(self.rule) else "tail")
 
     @property
-    def _query(self) -> str | None:
-        return self.rule.query
+    def _focus(self) -> Focus:
+        return Focus(query=self.rule.query)
 
     @cached_property
     def _steps(self) -> dict[int, range]:

@@ -102,7 +102,8 @@ class TextNode(Node):
         self._is_bare = is_bare
         self._floor: Cut | None = None
         shortener = Shortener(job.meter, place.value, self._style())
-        self._shortener = job.once(place, lambda: shortener) if condenses(rule) else shortener
+        is_shared = condenses(rule) or job.focus.score
+        self._shortener = job.once(place, lambda: shortener) if is_shared else shortener
 
     def _style(self) -> Style:
         job, rule = self.job, self.rule
@@ -111,12 +112,13 @@ class TextNode(Node):
                 f"score={rule.score!r} is a path in items, but {self.place.name} is a text."
             )
         if condenses(rule):
-            return Style(focus=Focus(rule.format or "auto", rule.query, rule.score))
+            return Style(focus=job.focus_for(rule))
         if job.cuts_by_kind and not sets_method(rule):
             key = self.place.key
             format = format_of_name(key) if isinstance(key, str) and "." in key else "auto"
-            is_usual = format == "auto" and not job.query
-            return _BY_KIND if is_usual else _BY_KIND._replace(focus=Focus(format, job.query))
+            # In a list, `score` ranks the items, and isn't called again for each of them.
+            focus = Focus(format, job.focus.query, None if self._needs_text else job.focus.score)
+            return _BY_KIND if focus == _BY_KIND.focus else _BY_KIND._replace(focus=focus)
         marker = rule.marker or ELLIPSIS * self._is_member
         return _ends_style(rule.keep or "head", marker, rule.boundary or "token")
 
@@ -210,7 +212,7 @@ class TextNode(Node):
 
 def _actions(style: Style, kept: Shortened) -> tuple[str, ...]:
     if kept.format:
-        by_relevance = style.focus is not None and bool(style.focus.query or style.focus.score)
+        by_relevance = style.focus is not None and style.focus.asks
         return (f"condensed as {kept.format}" + ", by relevance" * by_relevance,)
     if len(kept.spans) > 1:
         return ("kept both ends",)
@@ -264,8 +266,7 @@ class JsonNode(Node):
     @cached_property
     def _search(self) -> JsonSearch:
         root = partial(Part, self.place.value, partial(_as_it_is, self.job), self.place.name)
-        query = None if sets_method(self.rule) else self.job.query
-        prefers = matching_paths(root(), Focus(query=query))
+        prefers = matching_paths(root(), self.job.focus_for(self.rule))
         return JsonSearch(self.job.meter, JsonOutline(root(prefers=prefers)))
 
     def _measure(self, ceiling: int) -> Cut | None:

@@ -13,8 +13,9 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from .._shorten.json.faults import path_text
+from .._shorten.options import Focus
 from .._text.meter import Meter
-from .rule import Rule
+from .rule import Rule, sets_method
 from .shapes import Shapes
 
 if TYPE_CHECKING:
@@ -45,7 +46,8 @@ class Job:
     is_rendered: bool
     #: Whether a text with no rule is cut by what it is, as in `fit`, or keeps its start.
     cuts_by_kind: bool
-    query: str | None
+    #: The query and the `score` for every field whose rule has no method of its own.
+    focus: Focus
     #: Gives a match of a path in `truncate_order` a share of its own in that tier.
     claim: Callable[[Node, int], Node] = field(init=False)
     shapes: Shapes = field(default_factory=Shapes)
@@ -57,6 +59,13 @@ class Job:
         if (steps := place.steps) not in self._made:
             self._made[steps] = make()
         return cast("T", self._made[steps])
+
+    def focus_for(self, rule: Rule) -> Focus:
+        """A rule's path to a score is no function, and is left out."""
+        if not sets_method(rule):
+            return self.focus
+        score = None if isinstance(rule.score, str) else rule.score
+        return Focus(rule.format or "auto", rule.query, score)
 
     def slack(self, max_tokens: int) -> int:
         """What a search may leave unused. Condensed texts grow by lines, and are slow to draft."""

@@ -6,27 +6,32 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._shorten.item_text import item_text
-from .._shorten.options import Score
+from .._shorten.options import Focus, Score
 from .._support import paths, records
 from .nodes import Place
 
 
-def best_first(place: Place, query: str | None, score: Score | str | None) -> list[Any]:
-    """Every key or index. Items that rank alike keep their order."""
+def best_first(place: Place, focus: Focus, own_score: Score | str | None) -> list[Any]:
+    """Every key or index. Items that rank alike keep their order.
+
+    A rule's `own_score` is given the items themselves, and the call's `score` their texts.
+    """
     from .._shorten import relevance
 
     is_named = isinstance(place.value, Mapping)
     keys = list(place.value if is_named else range(len(place.value)))
     items = [place.value[key] for key in keys]
-    if isinstance(score, str):
-        scores = _scores_at(score, place, keys)
+    siblings = {id(item) for item in items if not isinstance(item, (str, int, float))}
+    read = keys if focus.query or own_score is None else ()
+    texts = [f"{key} " * is_named + item_text(place.value[key], siblings) for key in read]
+    if isinstance(own_score, str):
+        scores = _scores_at(own_score, place, keys)
         best = relevance.ranked_by(lambda _: scores, items)
-    elif score:
-        best = relevance.ranked_by(score, items)
+    elif own_score:
+        by_words = relevance.ranked_texts(texts, focus.query) if focus.query else None
+        best = relevance.reranked(own_score, len(items), items.__getitem__, by_words)
     else:
-        siblings = {id(item) for item in items if not isinstance(item, (str, int, float))}
-        texts = [f"{key} " * is_named + item_text(place.value[key], siblings) for key in keys]
-        best = relevance.ranked_texts(texts, query or "")
+        best = relevance.best_texts(texts, focus)
     return [keys[at] for at in dict.fromkeys([*best, *range(len(keys))])]
 
 

@@ -28,7 +28,7 @@ class Rule:
         skip_oversized: The same, and an item that doesn't fit is passed over for the next.
         format: A text is condensed as this. `"messages"` trims a list as a chat history.
         query, score: These choose a list's items, or a text's passages. `score` is a function of
-            all the items, or the path to the number in each.
+            the items, which a `query` narrows to a shortlist, or the path to the number in each.
         weight: The field's share, beside the others in its tier.
     """
 
@@ -56,6 +56,8 @@ class Rule:
         checks.flag(self.skip_oversized, "skip_oversized")
         checks.choice(self.format, "format", (None, *CONDENSE_FORMATS, "messages"))
         check_focus("auto", self.query, str if isinstance(self.score, str) else self.score)
+        if isinstance(self.score, str) and self.query is not None:
+            raise ValueError("A path as score ranks every item, so leave out query.")
         if isinstance(self.weight, bool) or not isinstance(self.weight, Real):
             raise checks.wrong_type("weight", "a number", self.weight)
         if not 0 < self.weight < math.inf:

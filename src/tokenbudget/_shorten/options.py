@@ -14,6 +14,7 @@ CondenseFormat = Literal[
 CONDENSE_FORMATS: tuple[CondenseFormat, ...] = get_args(CondenseFormat)
 MAX_CONDENSED_CHARS = 100_000_000
 
+# HTML is known by its content, since a file of that name may have been read as its text.
 _SUFFIXES: dict[CondenseFormat, str] = {
     "log": "log",
     "diff": "diff patch",
@@ -22,7 +23,6 @@ _SUFFIXES: dict[CondenseFormat, str] = {
     "table": "csv tsv",
     "json": "json",
     "yaml": "yaml yml",
-    "html": "html htm xhtml xml",
 }
 
 Score = Callable[[list[Any]], Any]
@@ -35,10 +35,12 @@ class Focus(NamedTuple):
     query: str | None = None
     score: Score | None = None
 
+    @property
+    def asks(self) -> bool:
+        return bool(self.query or self.score)
+
 
 def check_focus(format: str, query: str | None, score: Score | None) -> Focus:
-    if query is not None and score is not None:
-        raise ValueError("score takes the place of a query, so pass only one of them.")
     return Focus(
         checks.choice(format, "format", CONDENSE_FORMATS),
         checks.optional_string(query, "query"),

@@ -11,7 +11,7 @@ import re
 import string
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate, chain, pairwise
 from typing import Any
@@ -19,7 +19,7 @@ from typing import Any
 import regex
 
 from .._support import checks
-from .options import Score
+from .options import Focus, Score
 
 _IN_PAIRS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}ー"
 _IN_TRIPLES = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
@@ -49,8 +49,10 @@ _REACHES = (2, 8)
 _LEAST_SHARE = 0.1
 # A term in more of the passages than this says nothing of what is near it.
 _COMMON_SHARE = 0.2
+# Beside a query, `score` is given this many at most. A quarter of them are not chosen by words.
+_SHORTLIST, _SHORTLIST_BY_WORDS = 256, 192
 _SCORE_NOTE = (
-    "score is called once, with a list of all the items or passages, and returns a number each. "
+    "score is called once, with a list of items or passages, and returns a number for each. "
     'If each item holds its own number, Rule takes the path to it, as in Rule(score="score").'
 )
 
@@ -70,6 +72,32 @@ def ranked_texts(texts: Sequence[str], query: str) -> list[int]:
 def scores_of_texts(texts: Sequence[str], query: str) -> dict[int, float]:
     edges = _edges_of(texts)
     return scores_of(term_counts("\n".join(texts), edges, query), edges)
+
+
+def reranked(
+    score: Score, size: int, item_at: Callable[[int], Any], by_words: Sequence[int] | None
+) -> list[int]:
+    """The indexes of `size` items, best first, by one call of the caller's function.
+
+    `by_words` has a query's matches, best first, or is `None` with no query. With a query, the
+    function is given only the best matches, and some other items that are spread evenly. The
+    matches that it wasn't given follow those that it was.
+    """
+    given: Sequence[int] = range(size)
+    if by_words is not None and size > _SHORTLIST:
+        best = {*by_words[:_SHORTLIST_BY_WORDS]}
+        others, room = [at for at in given if at not in best], _SHORTLIST - len(best)
+        given = sorted(best | {others[turn * len(others) // room] for turn in range(room)})
+    order = ranked_by(score, [*map(item_at, given)]) if given else []
+    return [*dict.fromkeys(chain(map(given.__getitem__, order), by_words or ()))]
+
+
+def best_texts(texts: Sequence[str], focus: Focus) -> list[int]:
+    """Of texts that stand alone, those that a query or a `score` asks for, best first."""
+    by_words = ranked_texts(texts, focus.query) if focus.query else None
+    if focus.score:
+        return reranked(focus.score, len(texts), texts.__getitem__, by_words)
+    return by_words or []
 
 
 def ranked_by(score: Score, items: list[Any]) -> list[int]:

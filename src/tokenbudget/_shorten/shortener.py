@@ -105,7 +105,7 @@ class Shortener:
         """What it is condensed as, or `None` if it is cut by its ends."""
         if (focus := self.style.focus) is None or self._is_too_long:
             return None
-        cuts_prose = self.style.cuts_prose and not (focus.query or focus.score)
+        cuts_prose = self.style.cuts_prose and not focus.asks
         if self._json:
             return "json"
         line_breaks = self._with_line_feeds.count("\n", 0, _SEARCHED_CHARS)
@@ -191,7 +191,7 @@ class Shortener:
                 max_tokens
             )
             return Shortened(text, tokens, True, (), "json")
-        if self._focus.query and (found := self._with_output_condensed(max_tokens)):
+        if self._focus.asks and (found := self._with_output_condensed(max_tokens)):
             return Shortened(*found, True, (), "json")
         try:
             text, tokens = JsonSearch(self.meter, self._outline(), once=True).at(max_tokens)
@@ -215,7 +215,7 @@ class Shortener:
 
     @property
     def _inner_style(self) -> Style:
-        return self.style._replace(focus=Focus(query=self._focus.query))
+        return self.style._replace(focus=self._focus._replace(format="auto"))
 
     def _with_output_condensed(self, max_tokens: int) -> tuple[str, int] | None:
         if self._wrapped is None or max_tokens < _LEAST_TOKENS_WITH_ENDS:

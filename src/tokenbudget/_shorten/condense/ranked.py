@@ -61,11 +61,17 @@ class RankedText:
             "i", chain.from_iterable(window_starts(self._text, *u, _LONGEST_PASSAGE) for u in units)
         )
         edges.append(len(self._text))
+        best = relevance.ranked(self._text, edges, query, flows=ranking.flows) if query else []
         if not score:
-            best = relevance.ranked(self._text, edges, query or "", flows=ranking.flows)
             return [(edges[index], edges[index + 1]) for index in best]
         passages = [*_grouped(pairwise(edges), ranking)]
-        best = relevance.ranked_by(score, [ranking.shown(p[0][0], p[-1][1]) for p in passages])
+        holders = [at for at, passage in enumerate(passages) for _ in passage]
+        best = relevance.reranked(
+            score,
+            len(passages),
+            lambda at: ranking.shown(passages[at][0][0], passages[at][-1][1]),
+            [*dict.fromkeys(map(holders.__getitem__, best))] if query else None,
+        )
         return [span for index in best for span in passages[index]]
 
     def packed(self, max_tokens: int) -> Packing:

@@ -23,7 +23,7 @@ _HEAD_START_CHARS = 400
 
 
 def matching_paths(root: Part, focus: Focus, rank: int = 0) -> Paths:
-    if not (focus.query or focus.score):
+    if not focus.asks:
         return ()
     from .. import relevance
 
@@ -33,10 +33,7 @@ def matching_paths(root: Part, focus: Focus, rank: int = 0) -> Paths:
         parents.append(steps)
         keys.append(key)
         texts.append(text)
-    if focus.score:
-        best = relevance.ranked_by(focus.score, texts) if texts else []
-    else:
-        best = relevance.ranked_texts(texts, focus.query or "")
+    best = relevance.best_texts(texts, focus)
     return tuple(
         Path((*parents[index], keys[index]), Preference(rank, place * _HEAD_START_CHARS))
         for place, index in enumerate(best[:_MOST_MATCHES])

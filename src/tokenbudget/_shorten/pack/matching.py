@@ -50,17 +50,22 @@ class RankedFiles(RankedText):
     @cached_property
     def matches(self) -> list[Span]:
         layout, (_, query, score) = self.ranking, self._focus
-        if score:
-            files = sorted(layout.files, key=lambda file: file.role)  # For the scores that tie.
-            units = [(file.name, layout.unit(at)) for file in files for at in file.passages]
-            best = relevance.ranked_by(
-                score, [f"{name}\n{layout.shown(*unit)}" for name, unit in units]
-            )
-            return [units[at][1] for at in best]
         scores = _scores(layout, query) if query else {}
         least = _LEAST_SHARE * max(scores.values(), default=0)
         best = sorted((at for at in scores if scores[at] > least), key=lambda at: -scores[at])
-        return [*map(layout.unit, best)]
+        if not score:
+            return [*map(layout.unit, best)]
+        files = sorted(layout.files, key=lambda file: file.role)  # For the scores that tie.
+        passages = [at for file in files for at in file.passages]
+        places = {at: place for place, at in enumerate(passages)}
+
+        def with_name(place: int) -> str:
+            start, end = layout.unit(passages[place])
+            return f"{layout.file_at(start).name}\n{layout.shown(start, end)}"
+
+        by_words = [places[at] for at in best] if query else None
+        best = relevance.reranked(score, len(passages), with_name, by_words)
+        return [layout.unit(passages[place]) for place in best]
 
 
 def _scores(layout: FilesLayout, query: str) -> dict[int, float]:

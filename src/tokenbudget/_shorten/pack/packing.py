@@ -47,7 +47,7 @@ def pack(
     file_map = FileMap([*texts], count)
     if len(texts) > map_room or count(opening := file_map.whole()) > map_room:
         # A map that can't name every file is worth less than the passages that a query asks for.
-        opening = file_map.folded(map_room // 2 if focus.query or focus.score else map_room)
+        opening = file_map.folded(map_room // 2 if focus.asks else map_room)
     ranked = RankedFiles(meter, layout, focus, keeps_ends=False)
 
     def with_map(packing: Packing) -> Packing:
