@@ -35,6 +35,10 @@ def _pages(chars: int) -> str:
     return (text * (chars // len(text) + 1))[:chars]
 
 
+def _changelog(chars: int) -> str:
+    return "".join(f"## v{n}\n\n- fix\n\n" for n in range(chars // 18))
+
+
 def _peak(call) -> int:
     tracemalloc.start()
     call()
@@ -50,6 +54,7 @@ def _rows(scale: Scale) -> Iterator[list[str]]:
         ("A query over prose", partial(_repeated, scale, "prose"), {"query": QUERY}),
         ("Code", partial(_repeated, scale, "code"), {"format": "code"}),
         ("Markdown", _pages, {"format": "markdown"}),
+        ("A changelog of one-word entries", _changelog, {"format": "markdown"}),
     ):
         for chars in (scale.pick(10**6, 10_000), scale.pick(10**7, 20_000)):
             text = make(chars)

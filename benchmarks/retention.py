@@ -14,6 +14,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import mean
 
@@ -59,9 +60,15 @@ def grep(text: str, budget: int) -> str:
     return tok.truncate("\n".join(lines[at] for at in near), budget, keep="tail")
 
 
+def asked(query: str, text: str, budget: int) -> str:
+    return tok.condense(text, budget, query=query).text
+
+
 LOG_METHODS: dict[str, Callable[[str, int], str]] = {
     "`condense`": lambda text, budget: tok.condense(text, budget).text,
     "`fit`, no rules": lambda text, budget: tok.fit({"log": text}, budget).value["log"],
+    "Asked why it failed": partial(asked, "Why did the build fail?"),
+    "Asked for a review": partial(asked, "Review this pull request: update the test dependencies"),
     "`truncate`, tail": lambda text, budget: tok.truncate(text, budget, keep="tail"),
     "`truncate`, both ends": lambda text, budget: tok.truncate(text, budget, keep="both"),
     "`grep -C3`": grep,

@@ -1,7 +1,7 @@
 """Every `pycon` and `console` example in the manual and the docstrings runs as written."""
 
 import doctest
-import importlib
+import importlib.util
 import inspect
 import json
 import os
@@ -39,6 +39,8 @@ def test_python_examples(page):
 
 
 def run_python(examples, name):
+    if not importlib.util.find_spec("torch") and name == "recipes.md":
+        examples = [example for example in examples if "AutoModel" not in example]
     source = "\n".join(examples)
     if "AutoModel" in source:
         pytest.importorskip("torch")
