@@ -114,7 +114,7 @@ def detect(text: str) -> str:
     if fences and _share_of_code(unfenced) < 0.2:
         return "markdown"
     if coded >= 0.25:  # A plan or a dump has the braces of code, but defines nothing.
-        return "log" if _is_monotonous(_lines(sample)) and not _defines(sample) else "code"
+        return "log" if _are_alike(_lines(sample)) and not _defines(sample) else "code"
     return "log" if _is_unlabelled_output(text, _lines(sample)) else "text"
 
 
@@ -154,12 +154,16 @@ def _is_yaml(head: str, lines: list[str]) -> bool:
 def _is_unlabelled_output(text: str, lines: list[str]) -> bool:
     """For lines that have no times or levels."""
     ends = {text[:_SEARCHED_CHARS], text[-_SEARCHED_CHARS:]}
-    if _is_monotonous(lines) or any("\nTraceback (most" in end for end in ends):
+    if _are_alike(lines) or any("\nTraceback (most" in end for end in ends):
         return True
     return _share(_TECHNICAL, lines) >= 0.3 and any(map(_REPORT.search, ends))
 
 
-def _is_monotonous(lines: list[str]) -> bool:
+def is_monotonous(text: str) -> bool:
+    return _are_alike(_lines(_sample(text)))
+
+
+def _are_alike(lines: list[str]) -> bool:
     """Lines that differ only in their names and numbers were written by a program."""
     return len(lines) > 5 * len({*map(kind_of, {*lines})}) + 20
 

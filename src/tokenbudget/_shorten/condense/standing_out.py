@@ -6,15 +6,13 @@ A log can be taken for Markdown or code, and a report can quote one. Its failure
 from __future__ import annotations
 
 from collections import Counter
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from ..._support.spans import Span
-from .detecting import is_output
+from .detecting import is_monotonous, is_output
 from .log_lines import FAILURE_POINTS, alarm_of, both_ends, kind_of
 
 _DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
-# A line is unlike the rest only in a text that has this many lines for each kind of line.
-_LINES_PER_KIND = 10
 _MOST_LINES = 100
 # What follows a failure often explains it.
 _LINES_AFTER_A_FAILURE = 3
@@ -35,12 +33,16 @@ def lines_standing_out(text: str) -> list[Span]:
     failures = sorted(
         (span for span in lines.values() if _alarm(text, span) >= FAILURE_POINTS), reverse=True
     )[:_MOST_LINES]
-    kinds, times_of_kind = {shape: kind_of(both_ends(shape)) for shape in lines}, Counter[str]()
+    rare = _only_of_their_kind(times) if is_monotonous(text) else []
+    return [*failures, *map(lines.__getitem__, rare), *(_with_details(text, s) for s in failures)]
+
+
+def _only_of_their_kind(times: Counter[str]) -> list[str]:
+    kinds, times_of_kind = {shape: kind_of(both_ends(shape)) for shape in times}, Counter[str]()
     for shape, kind in kinds.items():
         times_of_kind[kind] += times[shape]
-    is_repetitive = times_of_kind.total() >= _LINES_PER_KIND * len(times_of_kind)
-    rare = [lines[shape] for shape in kinds if is_repetitive and times_of_kind[kinds[shape]] == 1]
-    return [*failures, *rare[:_MOST_LINES], *(_with_details(text, span) for span in failures)]
+    rare = (shape for shape, kind in kinds.items() if times_of_kind[kind] == 1 and shape.strip())
+    return [*islice(rare, _MOST_LINES)]
 
 
 def _alarm(text: str, line: Span) -> float:
