@@ -7,6 +7,7 @@ import json
 import math
 import pickle
 import re
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -350,3 +351,13 @@ def test_a_fence_in_a_quote_or_a_list_stays_one_fence(tok, margin):
     kept = tok.condense(text, 80, format="markdown").text
     (fence,) = (token for token in MarkdownIt().parse(kept) if token.type == "fence")
     assert re.fullmatch(r"(step\(\d+\)\n){3,}\[… \d+ lines\]\n", fence.content)
+
+
+@pytest.mark.parametrize("format", ["code", "markdown", "diff", "log"])
+@pytest.mark.parametrize("share", [0.2, 0.5, 0.9])
+def test_no_mark_costs_more_than_what_it_replaces(tok, format, share):
+    text = SAMPLES[format]
+    kept = tok.condense(text, int(share * tok.count(text)))
+    gaps = [text[end:start] for (_, end), (start, _) in pairwise(kept.spans)]
+    assert gaps
+    assert [gap for gap in gaps if tok.count(gap) < (6 if "\n" in gap[:-1] else 3)] == []

@@ -334,3 +334,19 @@ def test_the_review_example(budget):
     assert [path for path in fields["files"] if path not in fit.value["diff"]] == []
     assert json.loads(fit.value["record"])["checks"]["tests"] == "failed"
     assert fit.value["thread"][-1] == fields["thread"][-1]
+
+
+@pytest.mark.parametrize("render", [None, str])
+def test_files_that_are_a_token_over_lose_little_and_none_grows(tok, render):
+    define = "def fare_{}():\n    return {}\n\n\n"
+    obj = {
+        "files": {
+            name: noise(define, 48, seed) for seed, name in enumerate(["a.py", "b.py", "c.py"])
+        }
+    }
+    whole = tok.fit(obj, 9999, render=render).tokens
+    kept = tok.fit(obj, whole - 1, render=render, query="Is the total right?").value["files"]
+    shares = [tok.count(kept[name]) / tok.count(text) for name, text in obj["files"].items()]
+    assert max(shares) <= 1
+    assert min(shares) > 0.5
+    assert sum(shares) > 2.7

@@ -55,10 +55,14 @@ class FilesNode(Node):
                 is_whole = spans == [(file.opening[1], file.closing[0])]
                 excerpts[file.name] = file.text if is_whole else layout.excerpt(file, spans)
         names = (name for name in texts if self._keeps_keys or str(name) in excerpts)
-        value = {name: excerpts.get(str(name), texts[name] and MARK) for name in names}
+        value = {name: excerpts.get(str(name)) or self._left_out(texts[name]) for name in names}
         text = text_of(self.job, self.place, value)
         size, dropped = counting.count(self.job.meter, text), len(texts) - len(value)
         done = f"kept the best passages of {len(excerpts):,} of {len(texts):,} texts"
         return Cut(
             value, [text], size, size, truncated=True, dropped_items=dropped, actions=(done,)
         )
+
+    def _left_out(self, text: str) -> str:
+        mark_tokens = self.job.meter.engine.count(MARK)
+        return MARK if counting.count(self.job.meter, text, mark_tokens) > mark_tokens else text

@@ -37,3 +37,8 @@ class SpanSet:
 
     def has(self, position: int) -> bool:
         return bisect_right(self._edges, position) % 2 == 1
+
+    def gap_at(self, position: int, end: int) -> Span:
+        """The whole range around a position that isn't in the set, in a text that has that end."""
+        at = bisect_right(self._edges, position)
+        return self._edges[at - 1] if at else 0, self._edges[at] if at < len(self._edges) else end

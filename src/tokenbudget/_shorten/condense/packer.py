@@ -31,6 +31,8 @@ _CHARS_PER_TOKEN = 32
 # A range this small is never cut to leave room for others.
 _ALWAYS_WHOLE_TOKENS = 64
 _MOST_MISSES = 300
+# A longer gap is taken to cost more than its mark, without being counted.
+_CHEAP_GAP_CHARS = 200
 _BLANK_LINES = re.compile(r"\s*\n")
 _LEAST_USED = 0.9
 # From this budget on, it is filled with part of a range if whole ones leave too much.
@@ -147,6 +149,7 @@ class Packer:
             may_fit = cap // 2 <= self.max_tokens - self._used + self._mark_tokens
             parts = self._cut(span, cap) if may_fit else []
         step = [*self._context(span), *parts]
+        step[:0] = self._cheap_gaps(step)
         cost = self._cost(step)
         if self._used + cost > self._room:
             self._recount()
@@ -168,6 +171,19 @@ class Packer:
             for each in needed
             for part in ([each] if self._size(each) <= self._cap else self._cut(each, self._cap))
         ]
+
+    def _cheap_gaps(self, step: list[Span]) -> list[Span]:
+        """The gaps that a step would leave beside it whose text costs no more than their marks."""
+        ranking, own, end = self._ranking, SpanSet(step), len(self._ranking.text)
+        cheap = []
+        for position in (side for start, stop in own.spans for side in (start - 1, stop)):
+            if 0 <= position < end and not self._kept.has(position):
+                old, new = self._kept.gap_at(position, end), own.gap_at(position, end)
+                gap = max(old[0], new[0]), min(old[1], new[1])
+                is_short = gap[1] - gap[0] <= _CHEAP_GAP_CHARS
+                if is_short and self._size(gap) <= self._count(ranking.mark(*gap)):
+                    cheap.append(gap)
+        return cheap
 
     def _cost(self, step: list[Span]) -> int:
         total, end_of_text = 0, len(self._ranking.text)

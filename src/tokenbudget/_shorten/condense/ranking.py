@@ -93,11 +93,11 @@ class Ranking:
     def write_between(self, position: int, stop: int, spans: Sequence[Span]) -> str:
         pieces: list[str] = []
         for start, end in spans:
-            pieces += self._mark(position, start), self.shown(start, end)
+            pieces += self.mark(position, start), self.shown(start, end)
             position = end
-        return "".join(pieces) + self._mark(position, stop)
+        return "".join(pieces) + self.mark(position, stop)
 
-    def _mark(self, start: int, end: int) -> str:
+    def mark(self, start: int, end: int) -> str:
         """Whole lines are counted on a line of their own. Part of a line never joins another."""
         if start == end:
             return ""
