@@ -351,8 +351,8 @@ def test_dataclasses_models_and_default(tok):
     }
     assert shrunk(tok, [Day(day, trip)], 45, pin=["0.trip.link"])[0]["trip"]["stops"][:2] == [0, 1]
     assert shrunk(tok, {"a": {3}, "b": day}, 99, default=repr) == {"a": "{3}", "b": repr(day)}
-    with pytest.raises(TypeError, match=re.escape("data['b'] is of type date")):
-        tok.truncate_json({"b": day}, 99)
+    with pytest.raises(TypeError, match=re.escape("data['b'] is of type set")):
+        tok.truncate_json({"b": {day}}, 99)
 
 
 def test_what_is_dropped_is_never_converted(tok):

@@ -2,9 +2,15 @@
 
 import dataclasses
 import datetime
+import decimal
+import enum
 import json
+import sqlite3
+import uuid
+from contextlib import closing
 from typing import Annotated, Any
 
+import numpy
 import pydantic
 import pytest
 from pydantic_ai import messages as pai
@@ -106,3 +112,48 @@ def test_a_deep_dataclass_is_never_called_unserialisable(tok):
         deep = Link("a b", deep)
     with pytest.raises(ValueError, match=r"\['next'\].* nested deeper"):
         tok.truncate_json(deep, 100_000, pin=["**.text"])
+
+
+class Account(pydantic.BaseModel):
+    note: str
+    cache: str = pydantic.Field("x y " * 5000, exclude=True)
+
+
+def test_fit_charges_nothing_for_a_field_that_a_dump_excludes(tok):
+    account = Account(note="It rained all day.")
+    assert tok.fit({"a": account}, 99).tokens == tok.count(tok.truncate_json(account, 99))
+    assert tok.fit({"a": [account]}, 99).value["a"] == [account]
+    assert tok.fit(account, 99).value == account
+
+
+def test_a_template_that_shows_an_excluded_field_still_fits(tok):
+    fit = tok.fit(Account(note="Hi"), 50, render=lambda account: account.cache)
+    assert 45 < tok.count(fit.text) <= 50
+
+
+def row_of_sqlite():
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.row_factory = sqlite3.Row
+        return database.execute("select 1, 'a'").fetchone()
+
+
+@pytest.mark.parametrize(
+    ("value", "written"),
+    [
+        (datetime.date(2026, 3, 1), '"2026-03-01"'),
+        (datetime.datetime(2026, 3, 1, 9, 30), '"2026-03-01T09:30:00"'),
+        (uuid.UUID(int=1), '"00000000-0000-0000-0000-000000000001"'),
+        (decimal.Decimal("1.50"), '"1.50"'),
+        (enum.Enum("State", {"OPEN": "open"}).OPEN, '"open"'),
+        (numpy.int64(7), "7"),
+        (numpy.array([1, 2]), "[1,2]"),
+        (row_of_sqlite(), '[1,"a"]'),
+        (Link("a"), '{"text":"a","next":null}'),
+        (User(), '{"fullName":"Ada"}'),
+    ],
+    ids=lambda each: type(each).__name__,
+)
+def test_fit_and_truncate_json_read_a_value_alike(tok, value, written):
+    text = tok.truncate_json({"a": value}, 99)
+    assert text == f'{{"a":{written}}}'
+    assert tok.fit({"x": {"a": value}}, 99).tokens == tok.count(text)

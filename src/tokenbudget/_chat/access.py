@@ -59,8 +59,8 @@ def is_list(value: Any) -> bool:
 
 def plain(record: Any, depth: int = _MAX_DEPTH) -> Any:
     """The record with SDK objects turned into dicts. Below `depth`, values stay as they are."""
-    if isinstance(record, Enum):
-        return record.value
+    if isinstance(record, Enum):  # Even one that is also a text.
+        return converting.as_data(record)
     if isinstance(record, (str, bytes, int, float)) or record is None or not depth:
         return record
     if isinstance(record, Mapping):
@@ -70,7 +70,8 @@ def plain(record: Any, depth: int = _MAX_DEPTH) -> Any:
     if records.is_model(record):
         return plain(record.model_dump(exclude_none=True, by_alias=True), depth)
     try:
-        return plain(records.as_data(record), depth)
+        members = records.members(record)
+        return plain(converting.as_data(record) if members is None else members, depth)
     except TypeError:
         has_attributes = hasattr(record, "__dict__") and not hasattr(record, "get_secret_value")
         return plain(vars(record), depth) if has_attributes else str(record)
@@ -82,7 +83,7 @@ def to_json(value: Any, *, spaced: bool = False, is_result: bool = False) -> str
 
     def convert(inner: Any) -> Any:
         if is_result and converting.has_dump(inner):
-            return json.loads(converting.dump(inner))
+            return converting.as_data(inner)
         if isinstance(inner, bytes):
             return base64.urlsafe_b64encode(inner).decode() if is_result else ""
         return plain(inner, 1)

@@ -11,7 +11,7 @@ from .._errors import EXACT_NEED_TOKENS, BudgetError
 from .._outline.cut_points import is_indivisible
 from .._support import paths, records
 from .._support.paths import Branches, Paths
-from .classifying import Case, Setting, Treatment, classify, selects_inside
+from .classifying import Case, Setting, Treatment, classify, is_hidden, selects_inside
 from .containers import CollectionNode, EveryKeyNode, RecordNode
 from .histories import HistoryNode, MessagesNode
 from .leaves import AddressNode, JsonNode, TextNode, WholeNode
@@ -30,7 +30,7 @@ def field_node(
 ) -> Node:
     rule = rule or NO_RULE
     is_text = type(place.value) is str and not is_indivisible(place.value, in_record=False)
-    if is_text and not (rule.pinned or rule.min_tokens or rule.format):
+    if is_text and not (rule.pinned or rule.min_tokens or rule.format or is_hidden(job, place)):
         # The commonest field, of which there may be thousands. It has nothing to give up.
         text = TextNode(job, place, rule)
         return text if rule.max_tokens is None else LimitedNode(text)

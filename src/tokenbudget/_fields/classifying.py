@@ -33,7 +33,7 @@ _MAX_DEPTH = 24
 
 class Treatment(Enum):
     WHOLE = auto()
-    #: It stays whole and costs nothing, since the template may never show it.
+    #: It stays whole and costs nothing, since neither a template nor its JSON need show it.
     PASSED_BY = auto()
     #: It stays whole, and has no JSON that could be written.
     UNWRITTEN = auto()
@@ -84,6 +84,8 @@ def classify(case: Case) -> Treatment:
     """The first that applies."""
     job, place, rule, reaching, setting, is_selected = case
     value = place.value
+    if is_hidden(job, place):
+        return Treatment.PASSED_BY
     is_passed_by = setting.is_focused and not is_selected
     if rule.pinned or (is_passed_by and not selects_inside(reaching, value)):
         return Treatment.PASSED_BY if is_passed_by and job.is_rendered else _whole(case)
@@ -117,6 +119,12 @@ def classify(case: Case) -> Treatment:
         return Treatment.COLLECTION
     has_words = records.members(value) is not None or has_paths or _holds_prose(value)
     return Treatment.RECORD if has_words and not job.shapes.multiplies(value) else _whole(case)
+
+
+def is_hidden(job: Job, place: Place) -> bool:
+    """Whether it is a member that Pydantic excludes. Only a template could show that."""
+    owner = place.parent
+    return not job.is_rendered and owner is not None and records.is_hidden(owner.value, place.key)
 
 
 def selects_inside(reaching: Paths, value: Any) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 from .._errors import KeyTypeError
 from .._outline.cut_points import after_a_word
 from .._shorten.json import json_values
+from .._shorten.json.converting import as_data
 from .._shorten.json.matches import matching_paths
 from .._shorten.json.outline import ELLIPSIS, JsonOutline
 from .._shorten.json.parts import Part
@@ -36,13 +37,13 @@ _EMPTIED = Cut("", ("",), 0, 0, truncated=True, actions=_LEFT_OUT)
 
 def _for_a_template(value: Any) -> Any:
     """Only the template knows what it shows of an array or an object, so they count as null."""
-    with suppress(TypeError):
-        return None if records.is_array(value) else records.as_data(value)
+    with suppress(TypeError, ValueError):
+        return None if records.is_array(value) else as_data(value)
 
 
 #: By whether the prompt is rendered.
 _ENCODERS = {
-    False: json_values.encoder_with(records.as_data),
+    False: json_values.encoder_with(as_data),
     True: json_values.encoder_with(_for_a_template, allow_nan=True),
 }
 
@@ -251,7 +252,7 @@ class WholeNode(Node):
         return self.whole(cost) or self._measure(cost)
 
 
-def _as_it_is(job: Job, value: Any, in_record: bool) -> Any:
+def _as_it_is(job: Job, value: Any) -> Any:
     """To an outline, anything but plain JSON is one piece, so that it keeps its type."""
     if isinstance(value, (dict, list)):
         return value

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._shorten.item_text import item_text
+from .._shorten.json.item_text import item_text
 from .._shorten.options import Focus, Score
 from .._support import paths, records
 from .nodes import Place

@@ -35,15 +35,10 @@ def members(value: Any) -> Mapping[Any, Any] | None:
     return None
 
 
-def as_data(value: Any) -> Any:
-    """What stands in JSON for a Python value that has no JSON form, one level deep."""
-    if (found := members(value)) is not None:
-        return dict(found)
-    if is_array(value):
-        return value.tolist()
-    if is_passed_as_text(value):
-        return str(value)
-    raise TypeError(f"{type(value).__name__} has no JSON form")
+def is_hidden(record: Any, name: Any) -> bool:
+    """Whether Pydantic leaves this member out of the record's JSON."""
+    field = getattr(type(record), "__pydantic_fields__", {}).get(name)
+    return bool(field and field.exclude)
 
 
 def replaced(record: Any, changes: Mapping[Any, Any]) -> Any:
@@ -63,6 +58,13 @@ def replaced(record: Any, changes: Mapping[Any, Any]) -> Any:
 def is_array(value: Any) -> bool:
     """One of NumPy's, with at least one dimension."""
     return hasattr(type(value), "__array_finalize__") and value.ndim > 0
+
+
+def is_frame(value: Any) -> bool:
+    """A DataFrame of pandas or polars."""
+    return any(cls.__name__ == "DataFrame" for cls in type(value).__mro__[:-1]) and (
+        hasattr(value, "iloc") or hasattr(value, "to_dicts")
+    )
 
 
 def is_sequence(value: Any) -> bool:

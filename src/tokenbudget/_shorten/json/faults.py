@@ -30,7 +30,7 @@ def too_deep(path: str) -> ValueError:
 def fault_in(
     value: Any,
     name: str,
-    default: Callable[[Any], Any] = records.as_data,
+    default: Callable[[Any], Any] | None = None,
     refusal: Exception | None = None,
     above: Sequence[tuple[Any, Any]] = (),
 ) -> Exception:
@@ -51,8 +51,11 @@ def fault_in(
             return KeyTypeError(*fault.args) if isinstance(fault, TypeError) else fault
         original, deepest = value, max(deepest, steps[:], key=len)
         if not (value is None or isinstance(value, (str, int, float, *CONTAINERS))):
-            with suppress(TypeError):
-                value = default(value)
+            if refusal and (members := records.members(value)) is not None:
+                value = dict(members)
+            elif default:
+                with suppress(TypeError):
+                    value = default(value)
         if isinstance(value, CONTAINERS):
             if any(parent is original for parent in parents):
                 return ValueError(

@@ -70,10 +70,6 @@ def escape_surrogates(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def is_typed_record(value: Any) -> bool:
-    return hasattr(type(value), "__dataclass_fields__") or records.is_model(value)
-
-
 def approximate_chars(value: Any, cap: int) -> int:
     """About how many characters the value's JSON has, up to `cap`. Its cost follows `cap`."""
     total, pending = 0, [iter((value,))]

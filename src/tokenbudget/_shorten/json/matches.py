@@ -7,9 +7,9 @@ from itertools import islice
 from typing import Any
 
 from ..._support.paths import Path, Paths
-from ..item_text import flat_text, item_text
 from ..options import Focus
 from .faults import CONTAINERS
+from .item_text import flat_text, item_text
 from .json_values import approximate_chars
 from .parts import Part, Preference
 

@@ -8,15 +8,15 @@ from enum import IntEnum
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
-from ..._support import paths, records
+from ..._support import paths
 from ..._support.lazy import cached_property
 from ..._support.paths import Branches, Paths
-from . import json_values
+from .converting import as_data
 from .faults import CONTAINERS, MAX_DEPTH, fault_in
 
-#: Takes a value that isn't plain JSON, and whether it lies in a dataclass or a model. It gives a
-#: container, a scalar, or `bytes` of ready JSON, or raises `TypeError`.
-Convert = Callable[[Any, bool], Any]
+#: Takes a value that isn't plain JSON. It gives a container, a scalar, or `bytes` of ready JSON, or
+#: raises `TypeError`.
+Convert = Callable[[Any], Any]
 
 _PLAIN = frozenset((str, int, float, bool, type(None), dict, list, tuple))
 _ARRAY_MARK, _OBJECT_MARK = re.compile(r"… (\d{1,15}) more"), re.compile(r"(\d{1,15}) more")
@@ -64,17 +64,15 @@ class Part:
         self.prefers = prefers
         self._children: dict[Any, Part] = {}
         self._depth: int = parent._depth + 1 if parent else 1
-        self._in_record: bool = parent is not None and parent._in_record
         self.is_pinned: bool = bool((parent and parent.is_pinned) or (pins and paths.matches(pins)))
         self._is_dropped: bool = not self.is_pinned and bool(
             (parent and parent._is_dropped) or (parent and drops and paths.matches(drops))
         )
         if type(original) not in _PLAIN:
             try:
-                self.value = convert(original, self._in_record)
+                self.value = convert(original)
             except TypeError:
                 raise self.fault() from None
-            self._in_record |= json_values.is_typed_record(original)
         if isinstance(self.value, CONTAINERS) and self._depth > MAX_DEPTH:
             raise self.fault()
 
@@ -88,7 +86,7 @@ class Part:
         end = next((at for at, each in enumerate(originals) if each in originals[:at]), -1)
         above = [(parent.original, child.key) for parent, child in pairwise(chain)]
         above = above if end < 0 else above[:end]
-        return fault_in(chain[end].original, self._name, _typed_members, above=above)
+        return fault_in(chain[end].original, self._name, as_data, above=above)
 
     @cached_property
     def pins(self) -> Branches:
@@ -173,7 +171,7 @@ class Part:
         except RecursionError:
             if self._depth > 2:
                 raise  # Near the root there is stack to spare, to find out why.
-            raise fault_in((self.parent or self).original, self._name) from None
+            raise fault_in((self.parent or self).original, self._name, as_data) from None
 
     def _need_inside(self) -> Need:
         if isinstance(self.value, dict):
@@ -191,7 +189,3 @@ class Part:
         named = self.pins.named.items()
         alone = ((i, Part(self.value[i], self._convert, self._name, (*pins,))) for i, pins in named)
         return max((index for index, item in alone if item.need is Need.FIRM), default=-1)
-
-
-def _typed_members(value: Any) -> Any:
-    return records.as_data(value) if json_values.is_typed_record(value) else value

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Container
+from contextlib import suppress
 from typing import Any
 
-from .._support import records
+from ..._support import records
+from .converting import as_data
 
 _SCALARS = frozenset((str, bytes, int, float, bool, type(None)))
 
@@ -16,7 +18,7 @@ def item_text(item: Any, siblings: Container[int] = ()) -> str:
     `siblings` holds the ids of the other items, which a link to their parent would lead to.
     """
     words: list[str] = []
-    seen: set[int] = set()
+    seen: dict[int, Any] = {}
     pending = [item]
     while pending:
         value = pending.pop()
@@ -25,7 +27,7 @@ def item_text(item: Any, siblings: Container[int] = ()) -> str:
         elif isinstance(value, bytes):  # A number in parsed JSON.
             words.append(value.decode("ascii", "ignore"))
         elif value is not None and id(value) not in seen:
-            seen.add(id(value))
+            seen[id(value)] = value  # Held, so that no converted value can take its id.
             pending += _inside(value, siblings)[::-1]
     return " ".join(words)
 
@@ -44,6 +46,8 @@ def _inside(value: Any, siblings: Container[int]) -> list[Any]:
     if (members := records.members(value)) is not None:
         return [part for key, member in members.items() for part in (f"{key}:", member)]
     if not isinstance(value, (list, tuple)):
-        return [str(value)] if records.is_passed_as_text(value) else []
+        with suppress(TypeError):
+            return [] if records.is_array(value) else [as_data(value)]
+        return []
     is_embedding = len(value) > records.RECORD_KEYS and type(value[0]) is float
     return [] if is_embedding or (value and id(value[0]) in siblings) else [*value]
