@@ -58,7 +58,7 @@ _CODE = re.compile(
     r"|raise)\b(?!.*[a-z] [a-z]+ [a-z]+ [a-z]+)|^\s*(?:if|elif|for|while|with|except)\b.*:$"
     r"|^#\s*(?:include|define|ifn?def|endif)\b|^\s*@\w+(?:[.(].*)?$"
 )
-_JSON_LINES = re.compile(r'\ufeff?\{".*\}\r?\n\{"')
+JSON_LINES = re.compile(r'\ufeff?\{".*\}\r?\n\{"')
 _COMMENT = re.compile(r"\s*(?:#(?!\s*(?:include|define|if|endif))|\* |\*$)")
 _HEADING = re.compile(
     r"(?m)(?:\A\ufeff?|\n\r?\n)(?:#{1,6} \S[^\n]*\n(?!# )|[^\n]+\n(?:===+|---+)\r?$)"
@@ -85,7 +85,7 @@ def detect(text: str) -> str:
     head, sample = text[:_SAMPLE_CHARS], _sample(text)
     if _is_diff(without_escapes(text[:_SEARCHED_CHARS])):
         return "diff"
-    if terminal.is_stamped(text) or sample.count("\x1b[") > 2 or _JSON_LINES.match(text):
+    if terminal.is_stamped(text) or sample.count("\x1b[") > 2 or JSON_LINES.match(text):
         return "log"
     if len(re.findall(f"(?m)^{CUE_TIMES}", head)) > 2:
         return "subtitles"

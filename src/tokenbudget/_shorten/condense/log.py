@@ -6,14 +6,18 @@ A score then spreads to the lines around it, further down than up, since details
 
 from __future__ import annotations
 
+import json
 import re
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import compress, repeat
 
 from ..._support.spans import Span
+from .. import record_order
 from . import terminal
+from .detecting import JSON_LINES
 from .log_lines import GRAVE_POINTS, PASSED, alarm_of, both_ends, kind_of
 from .ranking import BudgetShare, Ranking
 from .shares import SHARES
@@ -74,14 +78,23 @@ class LogRanking(Ranking):
         self._order = array(
             "i", sorted(range(len(scores) - 1, -1, -1), key=scores.__getitem__, reverse=True)
         )
-        self._notable_lines = sum(map(_NOTABLE_POINTS.__le__, scores))
+        notable = self._order[: sum(map(_NOTABLE_POINTS.__le__, scores))]
+        records = record_order.unusual(self._json_lines()) if JSON_LINES.match(text) else []
+        self._standing_out = array("i", record_order.mixed(notable, records, beside_matches=False))
+
+    def _json_lines(self) -> list[object]:
+        values: list[object] = [None] * min(len(self), record_order.MOST_RECORDS)
+        for at in range(len(values)):
+            with suppress(ValueError, RecursionError):
+                values[at] = json.loads(self.text[slice(*self.unit(at))].lstrip("\ufeff"))
+        return values
 
     def order(self, share: BudgetShare) -> Iterator[Span]:
         yield self.unit(len(self) - 1)
         yield from map(self.unit, self._order)
 
     def standing_out(self) -> Iterable[Span]:
-        return map(self.unit, self._order[: self._notable_lines])
+        return map(self.unit, self._standing_out)
 
     def shown(self, start: int, end: int) -> str:
         raw = self.text[start:end].split("\n")

@@ -12,6 +12,7 @@ from ..._outline.markdown import MarkdownOutline, MarkdownScope
 from ..._outline.outline import ScopeKind, scopes_at
 from ..._support.spans import Span, SpanSet
 from .ranking import BudgetShare, Ranking, line_starts, sentence_starts
+from .table import unusual_rows
 
 # Badges, pictures, tags and the definitions of links tell a reader least.
 _DECORATION = re.compile(r"\s*(?:\[?!\[|<[!/\w]|\[[^\]\n]{1,99}\]:)")
@@ -50,6 +51,10 @@ class MarkdownRanking(Ranking):
             ):
                 yield chars, span
                 chars += span[1] - span[0]
+
+    def _unusual_records(self) -> Iterator[Span]:
+        for table in (scope for scope in self._scopes if scope.kind is ScopeKind.TABLE):
+            yield from unusual_rows(self.text, (table.start, table.end))
 
     def _block_at(self, position: int) -> MarkdownScope | None:
         innermost = scopes_at(self._scopes, position)[-1:]

@@ -57,12 +57,15 @@ class Ranking:
         return self.from_both_ends(0)
 
     def standing_out(self) -> Iterable[Span]:
-        """Failures, and the lines that are unlike the rest."""
-        return self._lines_standing_out
+        """Failures, and the lines or rows that are unlike the rest."""
+        return self._found_standing_out
 
     @cached_property
-    def _lines_standing_out(self) -> list[Span]:
-        return lines_standing_out(self.text)
+    def _found_standing_out(self) -> list[Span]:
+        return [*self._unusual_records(), *lines_standing_out(self.text)]
+
+    def _unusual_records(self) -> Iterable[Span]:
+        return ()
 
     def context(self, position: int) -> Sequence[Span]:
         """What must be shown with the text at this position, such as its heading."""

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from ..._io.tables import DELIMITERS
 from ..._support.spans import Span
+from ..record_order import MOST_RECORDS, unusual
 from .detecting import QUOTED_CELL, RULE
 from .ranking import BudgetShare, Ranking, line_starts
 
@@ -44,6 +46,14 @@ class TableRanking(Ranking):
     def standing_out(self) -> Iterable[Span]:
         return map(self.whole_units, super().standing_out())
 
+    def _unusual_records(self) -> Iterator[Span]:
+        header = self.shown(*self.unit(max(self._header_rows - 1, 0)))
+        delimiter = max(DELIMITERS, key=header.count)
+        rows = islice(map(self.unit, range(self._header_rows, len(self))), MOST_RECORDS)
+        filled = [row for row in rows if not _EMPTY_ROW.fullmatch(self.text, *row)]
+        cells = [_cells(self.shown(*row), delimiter) for row in filled]
+        return map(filled.__getitem__, unusual(cells))
+
     def context(self, position: int) -> Sequence[Span]:
         return [self._header]
 
@@ -57,3 +67,17 @@ def _row_starts(text: str) -> Iterator[int]:
             opens, closes = next(cells, (len(text), len(text) + 1))
         if start <= opens:
             yield start
+
+
+def _cells(row: str, delimiter: str) -> list[str]:
+    """They are only compared, so a quoted one is replaced by its hash."""
+    if '"' in row:
+        row = QUOTED_CELL.sub(lambda cell: str(hash(cell[0])), row)
+    return [*map(str.strip, row.split(delimiter))]
+
+
+def unusual_rows(text: str, table: Span) -> Iterator[Span]:
+    """For a table that is a part of a longer text."""
+    start, end = table
+    rows = TableRanking(text[start:end])._unusual_records()
+    return ((start + first, start + last) for first, last in rows)

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from ..._support.paths import Path, Paths
+from .. import record_order
 from ..options import Focus
 from .faults import CONTAINERS
 from .item_text import flat_text, item_text
@@ -28,20 +29,25 @@ def matching_paths(root: Part, focus: Focus, rank: int = 0) -> Paths:
     from .. import relevance
 
     parents: list[tuple[Any, ...]] = []
-    keys, texts = [], []
-    for steps, key, text in islice(_candidates(root), _MOST_CANDIDATES):
+    keys, texts, unusual = list[Any](), [], []
+    for steps, key, text, is_unusual in islice(_candidates(root), _MOST_CANDIDATES):
+        unusual += [len(keys)] * is_unusual
         parents.append(steps)
         keys.append(key)
         texts.append(text)
     best = relevance.best_texts(texts, focus)
+    best = [*dict.fromkeys(record_order.mixed(best, unusual, beside_matches=True))] if best else []
     return tuple(
         Path((*parents[index], keys[index]), Preference(rank, place * _HEAD_START_CHARS))
         for place, index in enumerate(best[:_MOST_MATCHES])
     )
 
 
-def _candidates(root: Part) -> Iterator[tuple[tuple[Any, ...], Any, str]]:
-    """Each item or member that is small enough to be taken whole: its parent, key and words."""
+def _candidates(root: Part) -> Iterator[tuple[tuple[Any, ...], Any, str, bool]]:
+    """Each item or member that is small enough to be taken whole.
+
+    It comes as the steps to its parent, its key, its words, and whether it is unlike its siblings.
+    """
     pending: list[tuple[tuple[Any, ...], Part, Iterator[Any]]]
     pending = [((), root, root.visible_keys())] if isinstance(root.value, CONTAINERS) else []
     while pending:
@@ -55,6 +61,11 @@ def _candidates(root: Part) -> Iterator[tuple[tuple[Any, ...], Any, str]]:
             if isinstance(value, CONTAINERS) and chars >= most:
                 pending.append(((*steps, key), parent.child(key), parent.child(key).visible_keys()))
                 break
-            yield steps, key, f"{key}: " * is_member + (text or item_text(value))
+            yield (
+                steps,
+                key,
+                f"{key}: " * is_member + (text or item_text(value)),
+                key in parent.unusual,
+            )
         else:
             pending.pop()

@@ -9,16 +9,16 @@ and of `b`, their details, their links and empty values, and last what is nested
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, filterfalse, islice
 from typing import Any, NamedTuple
 
 from ..._support.paths import LOOKAHEAD_ITEMS, Path, any_match_inside, matches
 from ..._support.records import RECORD_KEYS
+from .. import record_order
 from .faults import CONTAINERS
 from .json_values import approximate_chars
 from .kinds import PHRASE_CHARS, MemberKind, can_be_cut, is_naming, kind_of
-from .outliers import outliers
 from .parts import Need, Part, Preference
 
 #: Tiers: a part that is always shown with its parent, one on the way to a pin, and the rest.
@@ -65,18 +65,13 @@ def queues(part: Part, reveal: Reveal, *, both_ends: bool) -> list[Iterator[Reve
     """Runs of reveals for what is inside a part. Each is taken in order, as far as is needed."""
     value = part.value
     if not isinstance(value, dict):
-        has_texts = both_ends and value and isinstance(value[0], str) and isinstance(value[-1], str)
-        indexes = (
-            filterfalse(part.is_hidden, _from_both_ends(len(value)))
-            if has_texts
-            else part.visible_keys()
-        )
+        indexes = filterfalse(part.is_hidden, _item_order(part, both_ends=both_ends))
         return [_items(part, reveal, indexes), _unusual_items(part)]
     if part.is_pinned:
         return [(Reveal(BOUND, 0, at, key) for at, key in enumerate(value))]
     if _is_record(value):
         return [iter(sorted(_record(part, reveal), key=lambda each: each[:2]))]
-    return _collection(part)
+    return [*_collection(part), _unusual_items(part)]
 
 
 def tier_of(preference: Preference) -> float:
@@ -142,6 +137,15 @@ def _row_chars(part: Part, key: Any) -> int:
     return _HEADLINE_GAP if _is_wide(value) else approximate_chars(value, _ROW_CHARS)
 
 
+def _item_order(array: Part, *, both_ends: bool) -> Iterable[int]:
+    items = array.value
+    if both_ends and items and isinstance(items[0], str) and isinstance(items[-1], str):
+        return _from_both_ends(len(items))
+    by_time = None if array.is_pinned or array.pins else record_order.by_time(items)
+    # The first item comes first in any case, since only it may be shown in part.
+    return chain([0], filter(None, by_time)) if by_time else range(len(items))
+
+
 def _from_both_ends(size: int) -> Iterator[int]:
     return (turn // 2 if turn % 2 == 0 else size - 1 - turn // 2 for turn in range(size))
 
@@ -165,11 +169,10 @@ def _items(array: Part, reveal: Reveal, indexes: Iterator[int]) -> Iterator[Reve
         offset += chars * _SMALL_PACE if is_small else max(chars, 0 if offset else _LONG_START)
 
 
-def _unusual_items(array: Part) -> Iterator[Reveal]:
+def _unusual_items(collection: Part) -> Iterator[Reveal]:
     """After the first item, they take turns with those that follow it."""
-    for turn, index in enumerate(() if array.is_pinned else outliers(array.value)):
-        if not array.is_hidden(index):
-            yield Reveal(FREE, _LONG_START / 2 + turn * _HEADLINE_GAP, index, index, is_row=True)
+    for turn, (key, at) in enumerate(() if collection.is_pinned else collection.unusual.items()):
+        yield Reveal(FREE, _LONG_START / 2 + turn * _HEADLINE_GAP, at, key, is_row=True)
 
 
 def _can_shrink(value: Any) -> bool:

@@ -8,9 +8,10 @@ from enum import IntEnum
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
-from ..._support import paths
+from ..._support import paths, records
 from ..._support.lazy import cached_property
 from ..._support.paths import Branches, Paths
+from .. import record_order
 from .converting import as_data
 from .faults import CONTAINERS, MAX_DEPTH, fault_in
 
@@ -141,6 +142,18 @@ class Part:
             matched = [key for key in drops.named if paths.matches(drops.at(key))]
         dropped = {key for key in matched if not (self.pins.at(key) and self.child(key).need)}
         return dropped | self.earlier_marks.keys()
+
+    @cached_property
+    def unusual(self) -> dict[Any, int]:
+        """The keys and positions of the records that are unlike the rest of a collection."""
+        value = self.value
+        if not isinstance(value, dict):
+            return {at: at for at in record_order.unusual(value) if not self.is_hidden(at)}
+        keys = (
+            [*islice(value, record_order.MOST_RECORDS)] if len(value) > records.RECORD_KEYS else []
+        )
+        found = record_order.unusual([value[key] for key in keys])
+        return {keys[at]: at for at in found if not self.is_hidden(keys[at])}
 
     def visible_keys(self) -> Iterator[Any]:
         hidden = self._hidden
