@@ -262,12 +262,12 @@ def test_a_cycle_is_named(tok):
 
 def test_cost_follows_the_budget_with_many_records():
     costs = []
-    for size in (100, 100_000):
+    for size in (2000, 100_000):
         tok, recorder = zoo.recorded()
         rules = {"docs.*.text": Rule(min_tokens=60)}
         tok.fit({"docs": ferry_docs(size)}, 1000, ["docs.*.text"], rules=rules, render=cite)
         costs.append(recorder.chars)
-    assert costs[0] == costs[1]
+    assert costs[1] == pytest.approx(costs[0], rel=0.001)  # The mark's number has one more digit.
 
 
 def test_the_typed_example_passes_strict_mypy(tmp_path):
@@ -352,13 +352,14 @@ def test_random_records_keep_their_shape_and_fill_the_budget(
         fit = zoo.subject("cl100k_base").fit(obj, budget, order, rules=rules, render=render)
     except BudgetError:
         # A path that selects one text of a record leaves its others whole.
-        best = obj["best"] | ({} if "**.x" in [*rules, *(order or ())] else {"text": ""})
+        best = obj["best"] | ({} if "**.x" in [*rules, *(order or ())] else {"text": "…"})
         assert (
             has_floors or count(render({"docs": [], "more": [], "best": best, "log": ""})) > budget
         )
         return
     assert obj == before
-    assert fit.tokens == count(fit.text) == count(render(fit.value)) <= budget
+    assert fit.tokens == count(fit.text) <= budget
+    assert re.sub(r"\[… \d+ more\]", "", fit.text).split() == render(fit.value).split()
     assert budget - fit.tokens < max(8, budget * 0.02)
     for key in ("docs", "more"):
         for doc in fit.value[key]:

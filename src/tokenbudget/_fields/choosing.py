@@ -13,6 +13,7 @@ from .._support import paths, records
 from .._support.paths import Branches, Paths
 from .classifying import Case, Setting, Treatment, classify, is_hidden, selects_inside
 from .containers import CollectionNode, EveryKeyNode, RecordNode
+from .frames import FrameNode
 from .histories import HistoryNode, MessagesNode
 from .leaves import AddressNode, JsonNode, TextNode, WholeNode
 from .limits import LimitedNode
@@ -108,6 +109,8 @@ def _node(case: Case) -> Node:
                 node = _keeping_every_key(case, node)
         case Treatment.COLLECTION:
             node = _keeping_every_key(case, _collection(case))
+        case Treatment.FRAME:
+            node = FrameNode(job, place, rule)
         case Treatment.RECORD:
             node = _record(case)
     focus = job.focus_for(rule)

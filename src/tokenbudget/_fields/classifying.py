@@ -48,6 +48,8 @@ class Treatment(Enum):
     JSON = auto()
     #: It loses items.
     COLLECTION = auto()
+    #: A DataFrame, which loses rows.
+    FRAME = auto()
     #: It keeps every member, and they shrink.
     RECORD = auto()
 
@@ -102,6 +104,8 @@ def classify(case: Case) -> Treatment:
             if is_alone and is_indivisible(value, in_record=False)
             else Treatment.TEXT
         )
+    if records.is_frame(value):
+        return Treatment.FRAME
     if not _is_container(value) or (records.is_array(value) and _passes_through(case)):
         return Treatment.WHOLE
     if _points_back(case):
@@ -131,7 +135,9 @@ def selects_inside(reaching: Paths, value: Any) -> bool:
     """Whether a path that selects what to cut ends at something in the value that can shrink."""
     cutting = tuple(path for path in reaching if path.payload.selects)
     return bool(cutting) and paths.any_match_inside(
-        cutting, value, lambda found: isinstance(found, str) or _is_container(found)
+        cutting,
+        value,
+        lambda found: isinstance(found, str) or _is_container(found) or records.is_frame(found),
     )
 
 
@@ -208,10 +214,11 @@ def _is_row(value: Any, *, is_item: bool) -> bool:
 
 
 def _holds_a_fixed_shape(value: Any, depth: int = 4, *, is_item: bool = False) -> bool:
-    """A typed record, a row or a history, which shortening as JSON would break."""
+    """A typed record, a DataFrame, a row or a history, which shortening as JSON would break."""
     is_typed = not isinstance(value, Mapping) and records.members(value) is not None
     if (
         is_typed
+        or records.is_frame(value)
         or (isinstance(value, tuple) and _is_row(value, is_item=is_item))
         or is_history(value)
     ):

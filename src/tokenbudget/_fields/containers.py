@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
 from typing import Any
 
-from .._shorten.options import Focus
 from .._support import records
 from .._support.lazy import cached_property
 from .._support.levelling import level_off
 from .._support.search import largest_fitting
 from .._text import counting
-from .._text.truncating import Keep
 from .leaves import text_of
-from .nodes import Cut, Job, Node, Place
-from .ranking import best_first
+from .nodes import Cut, Job, Loss, Node, Place
+from .ranking import Selection
 from .rule import Rule
 
 # Each level of records doubles the costs that might bring an item back.
@@ -44,6 +42,17 @@ class ContainerNode(Node):
     def join(self, cuts: dict[Any, Cut]) -> Cut:
         """The cut that these members' cuts make up."""
 
+    @abstractmethod
+    def _value_of(self, cuts: dict[Any, Cut]) -> Any: ...
+
+    def _losses(self, cuts: dict[Any, Cut]) -> Iterator[Loss]:
+        def with_other(key: Any, loss: Loss) -> Any:
+            return self._value_of(cuts | {key: cuts[key]._replace(value=loss.other_value())})
+
+        for key, cut in cuts.items():
+            for loss in cut.losses:
+                yield loss._replace(other_value=partial(with_other, key, loss))
+
     def _what_it_kept(self, members: int) -> str:
         return f"kept {members:,} of {len(self.place.value):,} items"
 
@@ -63,6 +72,7 @@ class ContainerNode(Node):
         actions += [action for cut in members for action in cut.actions]
         cut = Cut(value, parts, tokens, cost, truncated, mark_tokens, dropped)
         cut = cut._replace(is_unwritten=is_unwritten, actions=tuple(dict.fromkeys(actions)))
+        cut = cut._replace(losses=tuple(self._losses(cuts)))
         return cut._replace(made_by=self, members=cuts) if any(c.made_by for c in members) else cut
 
 
@@ -89,14 +99,15 @@ class RecordNode(ContainerNode):
         members = records.members(place.value)
         self._keys = list(range(len(place.value)) if members is None else members)
 
-    def join(self, cuts: dict[Any, Cut]) -> Cut:
+    def _value_of(self, cuts: dict[Any, Cut]) -> Any:
         value = self.place.value
         changes = {key: cut.value for key, cut in cuts.items() if cut.truncated}
         if changes and records.members(value) is None:
-            value = _like(value, [cut.value for cut in cuts.values()])
-        elif changes:
-            value = records.replaced(value, changes)
-        cut = self._joined(cuts, value, 0, as_json=not self._by_members)
+            return _like(value, [cut.value for cut in cuts.values()])
+        return records.replaced(value, changes) if changes else value
+
+    def join(self, cuts: dict[Any, Cut]) -> Cut:
+        cut = self._joined(cuts, self._value_of(cuts), 0, as_json=not self._by_members)
         return cut if cut.cost else cut._replace(cost=1)
 
     def _measure(self, ceiling: int) -> Cut | None:
@@ -170,43 +181,23 @@ class CollectionNode(ContainerNode):
     ) -> None:
         super().__init__(job, place, rule, make_child)
         self._required = list(required)
-        self._keys: Any = (
-            place.value if isinstance(place.value, Mapping) else range(len(place.value))
-        )
-
-    @property
-    def _keep(self) -> Keep:
-        return self.rule.keep or "head"
-
-    @property
-    def _focus(self) -> Focus:
-        return self.job.focus_for(self.rule)
-
-    @property
-    def _is_ranked(self) -> bool:
-        return self._focus.asks or self.rule.score is not None
+        self._selection = Selection(job, place, rule)
 
     def _what_it_kept(self, members: int) -> str:
-        ends = {"head": "the first", "tail": "the last", "both": "the first and last"}
-        which = "the best" if self._is_ranked else ends[self._keep]
-        return f"kept {which} {members:,} of {len(self.place.value):,} items"
-
-    def _from(self, end: str) -> Iterable[Any]:
-        """The keys in the order in which they are served."""
-        if self._is_ranked:
-            return self.job.once(
-                self.place, partial(best_first, self.place, self._focus, self.rule.score)
-            )
-        return self._in_place_from(end)
-
-    def _in_place_from(self, end: str) -> Iterable[Any]:
-        if end == "head":
-            return self._keys  # type: ignore[no-any-return]
-        return reversed(self._keys if isinstance(self._keys, (dict, range)) else list(self._keys))
+        selection = self._selection
+        ends = {"head": "the first ", "tail": "the last ", "both": "the first and last "}
+        which = (
+            "the best "
+            if selection.is_ranked
+            else ""
+            if selection.reads_records
+            else ends[selection.keep]
+        )
+        return f"kept {which}{members:,} of {len(self.place.value):,} items"
 
     def _take(self, cuts: dict[Any, Cut], end: str, cost: int) -> tuple[int, list[Any]]:
         """Add whole items while they fit. Returns the cost left, and the first that didn't."""
-        for key in self._from(end):
+        for key in self._selection.served_from(end):
             if key in cuts:
                 continue
             whole = self.child(key).whole(cost)
@@ -219,7 +210,9 @@ class CollectionNode(ContainerNode):
 
     def _measure(self, ceiling: int) -> Cut | None:
         cuts: dict[Any, Cut] = {}
-        for key in self._in_place_from("tail" if self._keep == "tail" else "head"):
+        for key in self._selection.in_place_from(
+            "tail" if self._selection.keep == "tail" else "head"
+        ):
             whole = self.child(key).whole(ceiling)
             if whole is None or (ceiling := ceiling - max(whole.cost, 1)) < 0:
                 return None
@@ -232,14 +225,14 @@ class CollectionNode(ContainerNode):
         for key in self._required if left > 0 else ():
             floor, cuts[key] = cuts[key], self.child(key).cut(cuts[key].cost + left)
             left -= cuts[key].cost - floor.cost
-        tail_share = {"head": 0, "tail": left, "both": left // 2}[self._keep]
+        tail_share = {"head": 0, "tail": left, "both": left // 2}[self._selection.keep]
         blocked: list[Any] = []
-        if left <= 0 and self._is_ranked:
-            return self.join(cuts)  # A list that fits whole is never ranked.
-        if self._keep != "tail":
+        if left <= 0:
+            return self.join(cuts)  # So a list that fits whole is never ranked.
+        if self._selection.keep != "tail":
             left, blocked = self._take(cuts, "head", left - tail_share)
             left += tail_share
-        if self._keep != "head":
+        if self._selection.keep != "head":
             left, last = self._take(cuts, "tail", left)
             blocked = blocked or last
         if left > 0 and blocked and blocked[0] not in cuts and not self._keeps_items_whole:
@@ -255,27 +248,39 @@ class CollectionNode(ContainerNode):
 
     def costs_with_an_item(self, ceiling: int) -> list[int]:
         """With its first item shortened, and whole."""
-        keys = self._from("tail" if self._keep == "tail" else "head")
+        keys = self._selection.served_from("tail" if self._selection.keep == "tail" else "head")
         items = list(map(self.child, keys if self.rule.skip_oversized else islice(keys, 1)))
         costs = [min((item.cost(ceiling) for item in items), default=0)]
         if items and not self._keeps_items_whole:
             costs.insert(0, items[0].cut(0).cost)
         return [max(cost, 1) for cost in costs]
 
+    def _value_of(self, cuts: dict[Any, Cut]) -> Any:
+        if isinstance(self.place.value, Mapping):
+            return {key: cut.value for key, cut in cuts.items()}
+        return _like(self.place.value, [cut.value for cut in cuts.values()])
+
+    def _losses(self, cuts: dict[Any, Cut]) -> Iterator[Loss]:
+        yield from super()._losses(cuts)
+        if (dropped := len(self.place.value) - len(cuts)) and self.marks_losses:
+            yield Loss(dropped, len(cuts) > 1, partial(self._with_another_length, cuts))
+
+    def _with_another_length(self, cuts: dict[Any, Cut]) -> Any:
+        if len(cuts) > 1:
+            return self._value_of(dict([*cuts.items()][:-1]))
+        key = next(key for key in self._selection.in_place_from("head") if key not in cuts)
+        return self._value_of(cuts | {key: self.child(key).cut(0)})
+
     def join(self, cuts: dict[Any, Cut]) -> Cut:
         value, dropped = self.place.value, len(self.place.value) - len(cuts)
-        if isinstance(value, Mapping):
+        if is_mapping := isinstance(value, Mapping):
             head = list(islice(value, len(cuts)))
             order = head if cuts.keys() == set(head) else [key for key in value if key in cuts]
-            cuts = {key: cuts[key] for key in order}
-            kept: Any = {key: cut.value for key, cut in cuts.items()}
-            if not self.job.is_rendered:
-                return self._joined(cuts, kept, dropped, as_json=True)
         else:
-            cuts = dict(sorted(cuts.items()))
-            kept = _like(value, [cut.value for cut in cuts.values()])
-            if self.place.depth > 1 and not self.job.is_rendered:
-                return self._joined(cuts, kept, dropped, as_json=True)
+            order = sorted(cuts)
+        kept = self._value_of(cuts := {key: cuts[key] for key in order})
+        if (is_mapping or self.place.depth > 1) and not self.job.is_rendered:
+            return self._joined(cuts, kept, dropped, as_json=True)
         cost = sum(max(cut.cost, 1) for cut in cuts.values())
         return self._joined(cuts, kept, dropped, as_json=False)._replace(cost=cost)
 

@@ -43,7 +43,7 @@ def fit(
         raise checks.wrong_type("obj", "a dict, a dataclass, a Pydantic model or a NamedTuple", obj)
     plan = plan_of(obj, order, rules)
     prompt = _prompt_that_can_fit(job, obj, plan, render)
-    draft = _best_draft(prompt, job)
+    draft = _best_marked_draft(prompt, job)
     fields = {
         key: FieldFit(cut.tokens, cut.truncated, cut.dropped_items)
         for key, cut in draft.cuts.items()
@@ -90,34 +90,47 @@ def _reason(cut: Cut, share: Share, given: int, plan: Plan) -> tuple[str, str]:
     return done, "cutting what truncate_order names was not enough"
 
 
-def _best_draft(prompt: Prompt, job: Job) -> Draft:
+def _best_marked_draft(prompt: Prompt, job: Job) -> Draft:
+    """Each mark takes a call of `render`, so the search only reserves room for them.
+
+    As in `truncate`, marks that even the smallest prompt has no room for are left out.
+    """
+    max_tokens = job.max_tokens
+    prompt.has_marks = prompt.size(prompt.draft(0)) <= max_tokens
+    draft = _best_draft(prompt, job, max_tokens)
+    while prompt.has_marks and (marked := prompt.with_marks(draft)).tokens > max_tokens:
+        prompt.thaw()
+        prompt.has_marks = prompt.size(draft) > prompt.size(prompt.draft(0))
+        draft = _best_draft(prompt, job, prompt.size(draft) - (marked.tokens - max_tokens))
+    return marked if prompt.has_marks else draft
+
+
+def _best_draft(prompt: Prompt, job: Job, max_tokens: int) -> Draft:
     """After a search, shares that can't use their room are corrected, and it is searched again."""
-    max_tokens, rounds = job.max_tokens, 0
-    best = _search(prompt, job) or prompt.draft(0)
+    rounds = 0
+    best = _search(prompt, job, max_tokens) or prompt.draft(0)
     full = max_tokens - max(int(max_tokens * _NEGLIGIBLE_SHARE), job.slack(max_tokens))
     while _widen(prompt, best.extra, max_tokens) or (
-        best.tokens < full and _freeze_blockers(prompt, best.extra, rounds := rounds + 1)
+        prompt.size(best) < full and _freeze_blockers(prompt, best.extra, rounds := rounds + 1)
     ):
-        if (found := _search(prompt, job)) is None:
+        if (found := _search(prompt, job, max_tokens)) is None:
             break
         best = found
     return best
 
 
-def _search(prompt: Prompt, job: Job) -> Draft | None:
-    shares, max_tokens = prompt.shares, job.max_tokens
+def _search(prompt: Prompt, job: Job, max_tokens: int) -> Draft | None:
+    shares = prompt.shares
     most = sum([share.most - share.least for share in shares])
     guess = max_tokens - sum([share.least for share in prompt.fields.values()])
     is_all_measured = not any(share.clipped for share in shares)
     unshown = guess // 2 if prompt.is_rendered else 0  # A template may show only part of a value.
     whole_may_fit = is_all_measured and most <= guess + unshown + _SPARE_COST
-    if whole_may_fit and (whole := prompt.draft(most)).tokens <= max_tokens:
+    if whole_may_fit and prompt.size(whole := prompt.draft(most)) <= max_tokens:
         return whole
     first = prompt.draft(max(min(guess, most), 0))  # It shows whether anything is condensed.
     slack = job.slack(max_tokens)
-    return largest_fitting(
-        prompt.draft, lambda draft: draft.tokens, max_tokens, 0, most, first.extra, slack=slack
-    )
+    return largest_fitting(prompt.draft, prompt.size, max_tokens, 0, most, first.extra, slack=slack)
 
 
 def _refill_a_list(prompt: Prompt, max_tokens: int) -> bool:

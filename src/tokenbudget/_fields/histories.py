@@ -8,7 +8,6 @@ from .._chat.access import may_be_message
 from .._errors import BudgetError
 from .._shorten.options import Focus
 from .._support.lazy import cached_property
-from .._text.truncating import Keep
 from .containers import CollectionNode
 from .nodes import Cut, Job, Node, Place
 from .rule import Rule, sets_method
@@ -84,13 +83,15 @@ class HistoryNode(Node):
 class MessagesNode(CollectionNode):
     """Loses messages as any list loses items, except that a call and its results go together."""
 
-    @property
-    def _keep(self) -> Keep:
-        return self.rule.keep or ("head" if sets_method(self.rule) else "tail")
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        selection, rule = self._selection, self.rule
+        selection.keep = rule.keep or ("head" if sets_method(rule) else "tail")
+        selection.focus, selection.reads_records = Focus(query=rule.query), False
 
     @property
-    def _focus(self) -> Focus:
-        return Focus(query=self.rule.query)
+    def marks_losses(self) -> bool:
+        return False
 
     @cached_property
     def _steps(self) -> dict[int, range]:

@@ -93,6 +93,16 @@ class Place(NamedTuple):
         return tuple(steps[::-1])
 
 
+class Loss(NamedTuple):
+    """A list's lost items, which a rendered prompt marks."""
+
+    items: int
+    #: Whether `other_value` lacks the list's last item. With under two items, it has one more.
+    has_fewer: bool
+    #: Gives the cut's value with that one change, which shows where a template puts the list.
+    other_value: Callable[[], Any]
+
+
 class Cut(NamedTuple):
     value: Any
     #: The texts that are counted: the value's own, its items', or its JSON.
@@ -110,6 +120,8 @@ class Cut(NamedTuple):
     is_unwritten: bool = False
     #: What was done to it and its members, in words, for `Fit.explain`.
     actions: tuple[str, ...] = ()
+    #: Of the value and of the lists inside it.
+    losses: tuple[Loss, ...] = ()
 
     @property
     def content_tokens(self) -> int:
@@ -133,6 +145,14 @@ class Node(ABC):
     def is_coarse(self) -> bool:
         """Whether it grows in large steps, which can leave room that others should have."""
         return True
+
+    @property
+    def marks_losses(self) -> bool:
+        """Not if a rule says which items stay, as its author then expects just those."""
+        rule = self.rule
+        says_which = (rule.keep, rule.marker, rule.score) != (None, None, None)
+        is_ruled = says_which or rule.whole_items or rule.skip_oversized
+        return self.job.cuts_by_kind and self.job.is_rendered and not is_ruled
 
     def whole(self, ceiling: int) -> Cut | None:
         """The value at its largest, or `None` if it is found to cost more than `ceiling`."""

@@ -8,6 +8,7 @@ draft is rendered and counted whole, so nothing has to predict what a template a
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 
 from .._errors import BudgetError
@@ -16,6 +17,7 @@ from .._support.levelling import level_off
 from .._support.paths import Branches
 from .._text import counting
 from .choosing import field_node
+from .loss_marks import mark_for, with_marks
 from .nodes import Cut, GiveUp, Job, Node, Place
 from .shares import ClaimedNode, Share, grown
 from .targets import Plan, targets_at
@@ -59,6 +61,7 @@ class Prompt:
         self.error_if_render_fails: BudgetError | None = None
         #: How far into each value its cost has been measured.
         self.ceiling = ceiling
+        self.has_marks = True
         self.tiers: dict[int, list[Share]] = {}
         self.fields: dict[Any, Share] = {}
         job.claim = lambda node, tier: ClaimedNode(self._share(node, tier))
@@ -100,14 +103,22 @@ class Prompt:
             extra -= sum(given) - sum(share.least for share in tier)
         return costs
 
+    def size(self, draft: Draft) -> int:
+        """Its tokens, with room for a mark after each list that lost items."""
+        losses = (loss for cut in draft.cuts.values() for loss in cut.losses if self.has_marks)
+        count = self._job.meter.engine.count
+        return draft.tokens + sum(count(f"\n{mark_for(loss.items)}") for loss in losses)
+
+    def thaw(self) -> None:
+        for share in self.shares:
+            share.thaw()
+
     def draft(self, extra: int) -> Draft:
         costs = self.costs(extra)
         if (known := tuple(costs.values())) not in self._drafts:
             cuts = {key: share.cut(costs[share]) for key, share in self.fields.items()}
             cuts |= {key: grown(cut, costs) for key, cut in cuts.items() if cut.made_by}
-            self._drafts[known] = (
-                self._shown(cuts, self._render) if self._render else self._counted(cuts)
-            )
+            self._drafts[known] = self._shown(cuts) if self._render else self._counted(cuts)
         return self._drafts[known]._replace(extra=extra)
 
     def _value(self, cuts: dict[Any, Cut]) -> Any:
@@ -120,21 +131,44 @@ class Prompt:
         tokens = max(sum([cut.tokens for cut in cuts.values()]), counting.count(meter, joined))
         return Draft(0, cuts, self._value(cuts), None, tokens + meter.overhead)
 
-    def _shown(self, cuts: dict[Any, Cut], render: Render) -> Draft:
+    def _shown(self, cuts: dict[Any, Cut]) -> Draft:
         content = tuple((tuple(c.parts), c.truncated, c.dropped_items) for c in cuts.values())
         if content not in self._rendered:
-            value = self._value(cuts)
             try:
                 with checks.noting(_RENDER_NOTE):
-                    rendered = render(value)
+                    rendered = self._rendering(value := self._value(cuts))
             except Exception as error:
                 if self.error_if_render_fails:
                     raise self.error_if_render_fails from error
                 raise
-            if hasattr(rendered, "to_messages"):  # One of LangChain's prompts.
-                rendered = rendered.text if hasattr(rendered, "text") else rendered.to_messages()
             self._rendered[content] = Draft(0, cuts, value, rendered, self._tokens_of(rendered))
         return self._rendered[content]
+
+    def _rendering(self, value: Any) -> Any:
+        assert self._render
+        rendered = self._render(value)
+        if hasattr(rendered, "to_messages"):  # One of LangChain's prompts.
+            return rendered.text if hasattr(rendered, "text") else rendered.to_messages()
+        return rendered
+
+    def rendered_with(self, draft: Draft, key: Any, value: Any) -> Any:
+        """The draft with another value for one field, or `None` if the template can't take that."""
+        with suppress(Exception):
+            return self._rendering(records.replaced(draft.value, {key: value}))
+        return None
+
+    def with_marks(self, draft: Draft) -> Draft:
+        """The draft with a mark after each list that lost items."""
+        losses = [(key, loss) for key, cut in draft.cuts.items() for loss in cut.losses]
+        if not losses:
+            return draft
+        others = (
+            (loss.items, loss.has_fewer, other)
+            for key, loss in losses
+            if (other := self.rendered_with(draft, key, loss.other_value())) is not None
+        )
+        rendered = with_marks(draft.rendered, others)
+        return draft._replace(rendered=rendered, tokens=self._tokens_of(rendered))
 
     def _tokens_of(self, rendered: object) -> int:
         if isinstance(rendered, list):

@@ -1,38 +1,86 @@
-"""Orders the items of a collection by a query or a score."""
+"""The order in which the items of a collection are served."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice, zip_longest
 from typing import Any
 
+from .._shorten import record_order
 from .._shorten.json.item_text import item_text
-from .._shorten.options import Focus, Score
+from .._shorten.options import Focus
 from .._support import paths, records
-from .nodes import Place
+from .._text.truncating import Keep
+from .nodes import Job, Place
+from .rule import Rule
+
+# No prompt holds more items, so the order of the rest is not worked out.
+_MOST_REORDERED = 200_000
 
 
-def best_first(place: Place, focus: Focus, own_score: Score | str | None) -> list[Any]:
-    """Every key or index. Items that rank alike keep their order.
+class Selection:
+    """By a query or a score if there is one, and else from the end that the rule keeps."""
 
-    A rule's `own_score` is given the items themselves, and the call's `score` their texts.
-    """
-    from .._shorten import relevance
+    def __init__(self, job: Job, place: Place, rule: Rule) -> None:
+        self._job, self._place, self._score = job, place, rule.score
+        self._keys: Any = (
+            place.value if isinstance(place.value, Mapping) else range(len(place.value))
+        )
+        self.focus: Focus = job.focus_for(rule)
+        self.keep: Keep = rule.keep or "head"
+        #: Whether the records that are unlike the rest, and the newest, come early.
+        self.reads_records = job.cuts_by_kind and rule.keep is None and rule.score is None
 
-    is_named = isinstance(place.value, Mapping)
-    keys = list(place.value if is_named else range(len(place.value)))
-    items = [place.value[key] for key in keys]
-    siblings = {id(item) for item in items if not isinstance(item, (str, int, float))}
-    read = keys if focus.query or own_score is None else ()
-    texts = [f"{key} " * is_named + item_text(place.value[key], siblings) for key in read]
-    if isinstance(own_score, str):
-        scores = _scores_at(own_score, place, keys)
-        best = relevance.ranked_by(lambda _: scores, items)
-    elif own_score:
-        by_words = relevance.ranked_texts(texts, focus.query) if focus.query else None
-        best = relevance.reranked(own_score, len(items), items.__getitem__, by_words)
-    else:
-        best = relevance.best_texts(texts, focus)
-    return [keys[at] for at in dict.fromkeys([*best, *range(len(keys))])]
+    @property
+    def is_ranked(self) -> bool:
+        return self.focus.asks or self._score is not None
+
+    def in_place_from(self, end: str) -> Iterable[Any]:
+        if end == "head":
+            return self._keys  # type: ignore[no-any-return]
+        return reversed(self._keys if isinstance(self._keys, (dict, range)) else list(self._keys))
+
+    def served_from(self, end: str) -> Iterable[Any]:
+        """Every key or index, some of them more than once."""
+        if not (self.is_ranked or self.reads_records):
+            return self.in_place_from(end)
+        return chain(self._job.once(self._place, self._first), self.in_place_from("head"))
+
+    def in_turn(self) -> Iterator[Any]:
+        """Each key or index once, from both ends by turns if both are kept."""
+        ends = ("head", "tail") if self.keep == "both" else (self.keep,)
+        seen = set()
+        for key in chain.from_iterable(zip_longest(*map(self.served_from, ends))):
+            if key not in seen:
+                seen.add(key)
+                yield key
+
+    def _first(self) -> list[Any]:
+        """Those that come before their turn. Items that rank alike keep their order."""
+        keys, items = self._keys, self._place.value
+        if isinstance(items, Mapping):
+            keys, items = [*items], [*items.values()]
+        best: Iterable[int] = self._matches(keys, items) if self.is_ranked else []
+        if self.reads_records:
+            best = islice(record_order.first_needed(items, [*best]), _MOST_REORDERED)
+        return [keys[at] for at in best]
+
+    def _matches(self, keys: Any, items: Any) -> list[int]:
+        """A rule's `score` is given the items themselves, and the call's `score` their texts."""
+        from .._shorten import relevance
+
+        score, query = self._score, self.focus.query
+        if isinstance(score, str):
+            scores = _scores_at(score, self._place, keys)
+            return relevance.ranked_by(lambda _: scores, [*items])
+        is_named = isinstance(self._place.value, Mapping)
+        siblings = {id(item) for item in items if not isinstance(item, (str, int, float))}
+        pairs = zip(keys, items, strict=True) if query or not score else ()
+        texts = [f"{key} " * is_named + item_text(item, siblings) for key, item in pairs]
+        if not score:
+            return relevance.best_texts(texts, self.focus)
+        by_words = relevance.ranked_texts(texts, query) if query else None
+        return relevance.reranked(score, len(items), items.__getitem__, by_words)
 
 
 def _scores_at(path: str, place: Place, keys: list[Any]) -> list[float]:

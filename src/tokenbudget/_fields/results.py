@@ -42,6 +42,9 @@ class Fit(Generic[ValueT, TextT]):
     #: What was done and why, for each field that was cut or pinned.
     _reasons: dict[Any, tuple[str, str]] | None = field(default=None, repr=False, compare=False)
 
+    def __str__(self) -> str:
+        return repr(self) if self.text is None else self.text
+
     def explain(self) -> str:
         """A table of each field's size, what was done to it and why. It holds no values."""
         rows = [("Field", "Tokens", "What was done", "Why")]

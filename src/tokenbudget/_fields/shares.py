@@ -24,12 +24,13 @@ _NO_LIMIT = 1 << 62
 class Share:
     """May be given any cost from `least` to `most`."""
 
-    __slots__ = ("_floor_cost", "clipped", "least", "most", "node", "tier")
+    __slots__ = ("_before_freezing", "_floor_cost", "clipped", "least", "most", "node", "tier")
 
     def __init__(self, node: Node, tier: int, ceiling: int) -> None:
         self.node = node
         self.tier = tier
         self.least = self._floor_cost = node.cut(0).cost
+        self._before_freezing: tuple[int, int, bool] | None = None
         self.widen(ceiling)
 
     def widen(self, ceiling: int) -> None:
@@ -39,8 +40,16 @@ class Share:
         self.clipped = largest is None
 
     def freeze(self, cost: int) -> None:
+        self._before_freezing = self._before_freezing or (self.least, self.most, self.clipped)
         self.least = self.most = cost
         self.clipped = False
+
+    def thaw(self) -> None:
+        if self._before_freezing:
+            (self.least, self.most, self.clipped), self._before_freezing = (
+                self._before_freezing,
+                None,
+            )
 
     def cut(self, cost: int) -> Cut:
         return self.node.cut(cost if cost > self._floor_cost else 0)

@@ -62,9 +62,8 @@ def is_array(value: Any) -> bool:
 
 def is_frame(value: Any) -> bool:
     """A DataFrame of pandas or polars."""
-    return any(cls.__name__ == "DataFrame" for cls in type(value).__mro__[:-1]) and (
-        hasattr(value, "iloc") or hasattr(value, "to_dicts")
-    )
+    kind = type(value)
+    return hasattr(kind, "to_dicts") or (hasattr(kind, "iloc") and hasattr(kind, "columns"))
 
 
 def is_sequence(value: Any) -> bool:
