@@ -38,13 +38,15 @@ def test_python_examples(page):
     run_python(blocks(page, "pycon"), page.name)
 
 
-def run_python(examples, name):
+def run_python(examples, name, changed=()):
     if not importlib.util.find_spec("torch") and name == "recipes.md":
         examples = [example for example in examples if "AutoModel" not in example]
     source = "\n".join(examples)
     if "AutoModel" in source:
         pytest.importorskip("torch")
     test = doctest.DocTestParser().get_doctest(source, {}, name, name, 0)
+    for example in test.examples:
+        example.want = "...\n" if example.source.strip() in changed else example.want
     failed, attempted = doctest.DocTestRunner(optionflags=FLAGS).run(test)
     assert attempted
     assert not failed
@@ -74,12 +76,16 @@ def run_shell(examples):
 
 RELEASED = json.loads((ROOT / "tests/released/v4/examples.json").read_text(encoding="utf-8"))
 del RELEASED["train.md"]  # Its figures follow the manual's own text. test_released.py trains.
+# These must still run, but the changelog says that they print something else.
+CHANGED = {
+    "prompts.md": ["print(fit.text)", "print(fit.explain())", 'fit.fields["docs"].dropped_items'],
+}
 
 
 @pytest.mark.parametrize("page", [page for page, examples in RELEASED.items() if examples])
 def test_the_released_manuals_examples(page):
     if python := [code for language, code in RELEASED[page] if language == "pycon"]:
-        run_python(python, page)
+        run_python(python, page, CHANGED.get(page, ()))
     run_shell([code for language, code in RELEASED[page] if language == "console"])
 
 

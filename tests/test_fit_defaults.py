@@ -119,12 +119,34 @@ def test_json_text_stays_valid(cut):
     assert len(kept["items"]) > 10
 
 
-def test_prose_ends_in_a_whole_word_and_a_mark(cut):
+def test_prose_is_cut_between_words_and_marked(cut):
     for budget in range(40, 70):
-        kept = cut(PROSE, budget)
-        assert len(kept) > 80
-        assert PROSE.startswith(kept.removesuffix("…") + " ")
-        assert kept.endswith("…")
+        head, tail = cut(PROSE, budget).split("…")
+        assert len(head + tail) > 80
+        assert PROSE.startswith(head + " ")
+        assert PROSE.endswith(tail)
+        assert tail[:1] in ("", " ")
+
+
+ORDER = "Reply only with JSON. Add no other words."
+SYSTEM_PROMPTS = {
+    "prose": f"You work at a pier. {PROSE[:4000]}\n\n{ORDER}",
+    "Markdown": "".join(f"## Rule {n}\n\nBe **brief**. {PROSE[:480]}\n\n" for n in range(9))
+    + ORDER,
+}
+
+
+@pytest.mark.parametrize("kind", SYSTEM_PROMPTS)
+@pytest.mark.parametrize("query", [None, "What did the harbourmaster say of the timetable?"])
+@pytest.mark.parametrize("wrap", [str, lambda text: {"id": 7, "text": text}])
+def test_a_field_of_prose_keeps_its_ending(tok, kind, query, wrap):
+    obj = {"system": wrap(SYSTEM_PROMPTS[kind]), "log": SAMPLES["log"]}
+    assert ORDER in tok.fit(obj, 500, query=query, render=str).text
+
+
+def test_a_text_in_a_list_keeps_its_start(tok):
+    [kept] = tok.fit({"docs": [PROSE + ORDER]}, 99).value["docs"]
+    assert PROSE.startswith(kept.removesuffix("…"))
 
 
 def test_a_rule_with_only_limits_leaves_the_method_to_the_kind(tok):

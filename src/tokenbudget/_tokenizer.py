@@ -477,8 +477,8 @@ class TextTokenizer:
         """Cut the fields of a prompt until it fits, keeping what matters in each, with cuts marked.
 
         >>> fields = {"question": "Why?", "doc": "It rained all day in Oban."}
-        >>> tok.fit(fields, 8, render="{doc} {question}".format_map).text
-        'It rained all day… Why?'
+        >>> tok.fit(fields, 9, render="{doc} {question}".format_map).text
+        'It rained… Oban. Why?'
 
         `obj` is a dict, a dataclass, a Pydantic model or a NamedTuple. With `render`, it is the
         rendered string, or list of messages, that fits. The first key or path in `truncate_order`

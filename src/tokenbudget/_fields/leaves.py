@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from .._errors import KeyTypeError
-from .._outline.cut_points import after_a_word
+from .._outline.cut_points import between_words
 from .._shorten.json import json_values
 from .._shorten.json.converting import as_data
 from .._shorten.json.matches import matching_paths
@@ -28,8 +28,10 @@ from .rule import Rule, condenses, sets_method
 #: A value with fewer characters than this is written whole to be measured.
 LIGHT_CHARS = 16_000
 
-#: How `fit` cuts a text that has no rule: prose keeps its start, and all else is condensed.
-_BY_KIND = Style(marker=ELLIPSIS, cut_points=after_a_word, focus=Focus(), cuts_prose=True)
+#: How `fit` cuts a text that has no rule. Prose keeps its two ends, since questions and
+#: instructions come last, and all else is condensed. In a list's item, prose keeps its start.
+_BY_KIND = Style("both", ELLIPSIS, "token", between_words, Focus(), cuts_prose=True)
+_ITEM_BY_KIND = _BY_KIND._replace(keep="head")
 _ends_style = lru_cache(64)(Style)  # Thousands of fields may share one.
 _LEFT_OUT = ("left out",)
 _EMPTIED = Cut("", ("",), 0, 0, truncated=True, actions=_LEFT_OUT)
@@ -119,7 +121,8 @@ class TextNode(Node):
             format = format_of_name(key) if isinstance(key, str) and "." in key else "auto"
             # In a list, `score` ranks the items, and isn't called again for each of them.
             focus = Focus(format, job.focus.query, None if self._needs_text else job.focus.score)
-            return _BY_KIND if focus == _BY_KIND.focus else _BY_KIND._replace(focus=focus)
+            style = _ITEM_BY_KIND if self._needs_text else _BY_KIND
+            return style if focus == style.focus else style._replace(focus=focus)
         marker = rule.marker or ELLIPSIS * self._is_member
         return _ends_style(rule.keep or "head", marker, rule.boundary or "token")
 

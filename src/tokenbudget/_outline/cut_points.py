@@ -63,13 +63,26 @@ def outside_numbers(text: str, position: int) -> Span:
     return before, after
 
 
-def after_a_word(text: str, position: int) -> Span:
-    """For a text's start: the end of a word, if there is one near. Else as `outside_numbers`."""
+def between_words(text: str, position: int) -> Span:
+    """The end of a word and the start of one, if they are near. Else as `outside_numbers`."""
     before, after = outside_numbers(text, position)
-    low = max(before - _LONGEST_WORD_CHARS, 0)
-    ends = [found.start() for found in _WORD_EDGE.finditer(text, low, before + 1)]
+    return _word_end(text, before), _word_start(text, after)
+
+
+def _word_end(text: str, position: int) -> int:
+    low = max(position - _LONGEST_WORD_CHARS, 0)
+    ends = [found.start() for found in _WORD_EDGE.finditer(text, low, position + 1)]
     for end in reversed(ends):
-        if end <= before and outside_numbers(text, end)[0] == end:
-            return end, after
-    is_in_first_word = not low and _WORD_EDGE.search(text, before, _LONGEST_WORD_CHARS)
-    return 0 if is_in_first_word and text[:before].isascii() else before, after
+        if end <= position and outside_numbers(text, end)[0] == end:
+            return end
+    is_in_first_word = not low and _WORD_EDGE.search(text, position, _LONGEST_WORD_CHARS)
+    return 0 if is_in_first_word and text[:position].isascii() else position
+
+
+def _word_start(text: str, position: int) -> int:
+    """The space before a word goes with it, as it does in a token."""
+    high = position + _LONGEST_WORD_CHARS
+    for found in _WORD_EDGE.finditer(text, position, high):
+        if outside_numbers(text, found.start())[1] == found.start():
+            return found.start()
+    return len(text) if high >= len(text) and text[position:].isascii() else position

@@ -44,7 +44,8 @@ class Style(NamedTuple):
     marker: str = ""
     boundary: Boundary = "token"
     cut_points: CutPoints = outside_numbers
-    #: With a focus the text is condensed. The four above are then for a text that is not.
+    #: With a focus the text is condensed. The four above are then for a text that is not,
+    #: except that with `keep="both"` a document keeps its last sentences too.
     focus: Focus | None = None
     #: Whether prose is cut by its ends all the same, unless there is a query or a score.
     cuts_prose: bool = False
@@ -239,9 +240,11 @@ class Shortener:
     def _ranked(self) -> RankedText:
         from .condense.ranked import RankedText
 
-        return RankedText(
+        ranked = RankedText(
             self.meter, self._ranking(), self._focus, keeps_ends=self.style.keeps_ends
         )
+        ranked.keeps_ending = self.style.keep == "both" and self.format in ("text", "markdown")
+        return ranked
 
     def _packed(self, max_tokens: int) -> Packing:
         return self._ranked.packed(max_tokens)

@@ -20,6 +20,7 @@ from .markup import MarkupRanking
 from .packer import Claim, Packer, Packing
 from .prose import ProseRanking, SubtitlesRanking
 from .ranking import BudgetShare, Ranking, window_starts
+from .shares import ENDING, ENDING_UNITS
 from .table import TableRanking
 from .yaml import YamlRanking
 
@@ -43,6 +44,9 @@ _NEAR_BUDGET = 0.85
 
 
 class RankedText:
+    #: Whether its last sentences are sure of a share. A prompt's instructions are often there.
+    keeps_ending = False
+
     def __init__(self, meter: Meter, ranking: Ranking, focus: Focus, *, keeps_ends: bool) -> None:
         self._meter = meter
         self._text = ranking.text
@@ -95,6 +99,8 @@ class RankedText:
         matches = (span for match in self.matches for span in (match, ranking.around(match)))
         yield Claim(chain(matches, outline), 1 - sum(ranking.shares))
         yield Claim(outline, ranking.shares.outline)
+        if self.keeps_ending:
+            yield Claim(map(ranking.unit, range(len(ranking))[: -ENDING_UNITS - 1 : -1]), ENDING)
 
 
 def _grouped(units: Iterator[Span], ranking: Ranking) -> Iterator[list[Span]]:

@@ -17,3 +17,6 @@ SHARES = {
     "diff": Shares(standing_out=0.1, outline=0.5),
     "other": Shares(standing_out=0.1, outline=0),
 }
+
+#: For the last sentences of a document that is a field of a prompt, and how many those are.
+ENDING, ENDING_UNITS = 0.1, 3
