@@ -10,6 +10,7 @@ from collections import namedtuple
 from contextlib import closing
 
 import jinja2
+import mcp
 import pandas
 import polars
 import pydantic
@@ -215,3 +216,47 @@ def test_a_rendered_frame_says_how_many_rows_it_lost(tok, write):
     fit = tok.fit({"rows": frame}, 300, render=lambda f: getattr(f["rows"], write)() + "\nWhy?")
     assert re.search(rf"FAILED\n+\[… {600 - len(fit.value['rows'])} more\]\n+Why\?$", fit.text)
     assert len(frame) == 600
+
+
+def schema(word):
+    members = {
+        f"{word}_{n}": {"type": "string", "description": f"The {word}. " * 9} for n in range(3)
+    }
+    return {"type": "object", "properties": members, "required": [*members]}
+
+
+def tool(word, key="parameters"):
+    return {"name": f"get_{word}", "description": f"Looks up the {word}. " * 9, key: schema(word)}
+
+
+TOOLS = {
+    "OpenAI": lambda word: {"type": "function", "function": tool(word)},
+    "Responses": lambda word: {"type": "function", **tool(word)},
+    "Anthropic": lambda word: tool(word, "input_schema"),
+    "MCP": lambda word: mcp.Tool(**tool(word, "inputSchema")),
+    "Bedrock": lambda word: {
+        "toolSpec": tool(word, "inputSchema") | {"inputSchema": {"json": schema(word)}}
+    },
+    "a schema": schema,
+}
+
+
+@pytest.mark.parametrize("kind", TOOLS)
+@pytest.mark.parametrize("render", [None, str])
+@pytest.mark.parametrize("hold", [list, lambda tools: dict(enumerate(tools))])
+def test_each_tool_is_whole_or_gone(tok, kind, render, hold):
+    tools = [*map(TOOLS[kind], [*WORDS[50:70], "zanzibar"])]
+    for budget in range(500, 900, 70):
+        fit = tok.fit({"tools": hold(tools)}, budget, query="Zanzibar?", render=render)
+        kept = fit.value["tools"]
+        kept = [*kept.values()] if isinstance(kept, dict) else kept
+        assert tools[-1] in kept
+        assert [each for each in kept if each not in tools] == []
+
+
+@pytest.mark.parametrize("render", [None, str])
+def test_a_schema_that_stands_alone_is_whole_or_empty(tok, render):
+    obj = {"schema": schema("fare"), "notes": "It rained. " * 500}
+    kept = [tok.fit(obj, budget, render=render).value["schema"] for budget in range(20, 400, 20)]
+    assert (kept[0], kept[-1]) == ({}, schema("fare"))
+    assert all(each in ({}, schema("fare")) for each in kept)

@@ -12,14 +12,20 @@ from .._outline.cut_points import is_indivisible
 from .._support import paths, records
 from .._support.paths import Branches, Paths
 from .classifying import Case, Setting, Treatment, classify, is_hidden, selects_inside
-from .containers import CollectionNode, EveryKeyNode, RecordNode
+from .containers import CollectionNode, EveryKeyNode, RecordNode, WideRecordNode
 from .frames import FrameNode
 from .histories import HistoryNode, MessagesNode
-from .leaves import AddressNode, JsonNode, TextNode, WholeNode
+from .leaves import IndivisibleNode, JsonNode, TextNode, WholeNode
 from .limits import LimitedNode
 from .nodes import Cut, GiveUp, Job, Node, Place
 from .rule import Rule, condenses, sets_method
-from .shapes import has_file_names, is_mapping_of_documents, is_record_of_texts, sample
+from .shapes import (
+    has_file_names,
+    has_wide_record,
+    is_mapping_of_documents,
+    is_record_of_texts,
+    sample,
+)
 from .targets import targets_at
 
 NO_RULE = Rule()
@@ -91,19 +97,18 @@ def _node(case: Case) -> Node:
         case Treatment.TEXT:
             is_bare = setting.give_up >= GiveUp.MARKS
             node = TextNode(job, place, rule, setting.in_record, setting.in_item, is_bare)
-        case Treatment.ADDRESS:
-            node = AddressNode(job, place, rule)
+        case Treatment.INDIVISIBLE:
+            node = IndivisibleNode(job, place, rule)
         case Treatment.HISTORY:
             node = HistoryNode(job, place, rule, _collection(case, is_history=True))
         case Treatment.MESSAGES:
             node = _collection(case, is_history=True)
         case Treatment.JSON:
             node = JsonNode(job, place, rule)
-            if (
-                job.cuts_by_kind
-                and setting.give_up < GiveUp.KEYS
-                and is_record_of_texts(place.value)
-            ):
+            has_texts = job.cuts_by_kind and is_record_of_texts(place.value)
+            if has_texts and has_wide_record(place.value):
+                node = WideRecordNode(_record(case), node)
+            elif has_texts and setting.give_up < GiveUp.KEYS:
                 node = EveryKeyNode(_record(case), node)
             else:
                 node = _keeping_every_key(case, node)

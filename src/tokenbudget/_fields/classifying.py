@@ -25,7 +25,7 @@ from .._support.records import RECORD_KEYS
 from .histories import is_history
 from .nodes import GiveUp, Job, Place
 from .rule import Rule, condenses, has_plain_ends, sets_method
-from .shapes import sample
+from .shapes import is_definition, sample
 
 # Anything deeper stays whole, which keeps the nodes' recursion well within Python's.
 _MAX_DEPTH = 24
@@ -38,8 +38,8 @@ class Treatment(Enum):
     #: It stays whole, and has no JSON that could be written.
     UNWRITTEN = auto()
     TEXT = auto()
-    #: A URL or an e-mail address, which is whole or empty.
-    ADDRESS = auto()
+    #: A URL, an e-mail address, a tool's definition or a JSON Schema, which is whole or empty.
+    INDIVISIBLE = auto()
     #: Chat messages, trimmed as by `truncate_messages`.
     HISTORY = auto()
     #: Chat messages that a rule or a path has cut as a list. Calls stay with their results.
@@ -100,7 +100,7 @@ def classify(case: Case) -> Treatment:
             return Treatment.WHOLE
         is_alone = not (setting.in_record or rule.marker or rule.min_tokens)
         return (
-            Treatment.ADDRESS
+            Treatment.INDIVISIBLE
             if is_alone and is_indivisible(value, in_record=False)
             else Treatment.TEXT
         )
@@ -113,6 +113,11 @@ def classify(case: Case) -> Treatment:
     if place.depth > _MAX_DEPTH:
         return _whole(case)
     has_paths = bool(reaching and Branches(reaching, value))
+    if is_definition(value) and not has_paths:
+        may_be_empty = isinstance(value, Mapping) and not setting.in_item
+        return Treatment.INDIVISIBLE if may_be_empty else _whole(case)
+    if isinstance(value, Mapping) and len(value) > 1 and all(map(is_definition, sample(value))):
+        return Treatment.COLLECTION
     if is_history(value):
         has_own_way = has_paths or sets_method(rule) or rule.whole_items or rule.skip_oversized
         is_inherited = not is_selected and condenses(rule)  # A query never ranks a history.
@@ -183,7 +188,8 @@ def _may_lose_keys(case: Case) -> bool:
         return False
     if setting.give_up >= GiveUp.KEYS:
         return True
-    if case.job.is_rendered or setting.in_record:
+    is_written_whole = case.place.depth == 1 and case.place.key in case.job.written_whole
+    if setting.in_record or (case.job.is_rendered and not is_written_whole):
         return False
     is_plain = has_plain_ends(rule) and not condenses(rule)
     return is_plain and not _holds_a_fixed_shape(case.place.value)
@@ -214,11 +220,12 @@ def _is_row(value: Any, *, is_item: bool) -> bool:
 
 
 def _holds_a_fixed_shape(value: Any, depth: int = 4, *, is_item: bool = False) -> bool:
-    """A typed record, a DataFrame, a row or a history, which shortening as JSON would break."""
+    """A typed record, a frame, a schema, a row or a history. Shortening as JSON would break it."""
     is_typed = not isinstance(value, Mapping) and records.members(value) is not None
     if (
         is_typed
         or records.is_frame(value)
+        or is_definition(value)
         or (isinstance(value, tuple) and _is_row(value, is_item=is_item))
         or is_history(value)
     ):

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from .._shorten.json.kinds import PHRASE_CHARS
 from .._support import records
 from .._support.lazy import cached_property
 from .._support.levelling import level_off
@@ -21,6 +22,9 @@ from .rule import Rule
 # Each level of records doubles the costs that might bring an item back.
 _MOST_ITEM_COSTS = 64
 _LEAST_TEXT_TOKENS = 20
+# A wide record keeps every key once its share is this many times what its keys and links take.
+# By then its JSON shows them all too, so its texts lose nothing at the change.
+_WIDE_RECORD_FLOORS = 9
 
 
 class ContainerNode(Node):
@@ -309,6 +313,43 @@ class EveryKeyNode(Node):
         texts = map(self._levelled.child, self.place.value)
         growth = (text.cost(_LEAST_TEXT_TOKENS - 1) - text.cut(0).cost for text in texts)
         return self._levelled.cut(0).cost + sum(growth)
+
+
+class WideRecordNode(Node):
+    """A dict with many members and some long text. Where its keys, ids and links would take much
+    of its share, it is shortened as JSON, which puts facts first."""
+
+    def __init__(self, levelled: RecordNode, lossy: Node) -> None:
+        super().__init__(lossy.job, lossy.place, lossy.rule)
+        self._levelled = levelled
+        self._lossy = lossy
+
+    def _measure(self, ceiling: int) -> Cut | None:
+        return self._lossy.whole(ceiling)
+
+    def _shorten(self, cost: int) -> Cut:
+        if cost >= _WIDE_RECORD_FLOORS * self._levelled.cut(0).cost:
+            return self._levelled.cut(cost)
+        found = largest_fitting(self._draft, lambda cut: cut.cost, cost, 0, cost, cost, slack=3)
+        return found or self._lossy.cut(0)
+
+    def _draft(self, cost: int) -> Cut:
+        cut = self._lossy.cut(cost)
+        text = text_of(self.job, self.place, value := self._recut(cut.value, self._levelled))
+        tokens = counting.count(self.job.meter, text)
+        return cut._replace(value=value, parts=(text,), tokens=tokens, cost=tokens)
+
+    def _recut(self, kept: Any, node: Node) -> Any:
+        """JSON keeps only a text's start. Its own node gives what matters in as many tokens."""
+        whole = node.place.value
+        if isinstance(kept, dict) and isinstance(node, RecordNode):
+            return {
+                key: self._recut(member, node.child(key)) if key in whole else member
+                for key, member in kept.items()
+            }
+        if isinstance(kept, str) and len(whole) > len(kept) > PHRASE_CHARS:
+            return node.cut(counting.count(self.job.meter, kept)).value
+        return kept
 
 
 def _like(sequence: Any, items: list[Any]) -> Any:

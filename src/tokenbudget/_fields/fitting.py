@@ -28,6 +28,7 @@ _TIER_ROUNDS = 32
 _MOST_REFILLED_LISTS = 64
 # So little of the budget is not worth more calls of `render`.
 _NEGLIGIBLE_SHARE = 0.002
+_MADE_UP_KEY = "anyKeyAtAll"
 
 
 def fit(
@@ -64,6 +65,9 @@ def _prompt_that_can_fit(job: Job, obj: Any, plan: Plan, render: Render | None) 
     too_large: BudgetError | None = None
     for give_up in GiveUp:
         prompt = Prompt(job, obj, plan, render, give_up, job.max_tokens + _SPARE_COST)
+        if give_up is GiveUp.NOTHING and (written_whole := _fields_written_whole(prompt)):
+            job.written_whole = written_whole
+            prompt = Prompt(job, obj, plan, render, give_up, job.max_tokens + _SPARE_COST)
         if give_up is GiveUp.KEYS:
             prompt.error_if_render_fails = too_large
         needed = prompt.draft(0).tokens
@@ -74,6 +78,13 @@ def _prompt_that_can_fit(job: Job, obj: Any, plan: Plan, render: Render | None) 
             too_large = BudgetError(needed, job.max_tokens, what)
     assert too_large
     raise too_large
+
+
+def _fields_written_whole(prompt: Prompt) -> set[Any]:
+    """A template that shows a made-up key, and misses no real one, can do with fewer keys."""
+    wide = [key for key, share in prompt.fields.items() if share.is_wide_record]
+    probed = {key: prompt.rendered_with(prompt.draft(0), key, {_MADE_UP_KEY: ""}) for key in wide}
+    return {key for key, rendered in probed.items() if _MADE_UP_KEY in str(rendered)}
 
 
 def _reason(cut: Cut, share: Share, given: int, plan: Plan) -> tuple[str, str]:

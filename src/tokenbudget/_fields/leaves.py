@@ -223,19 +223,6 @@ def _actions(style: Style, kept: Shortened) -> tuple[str, ...]:
     return ("kept the end",) if style.keep == "tail" else ("kept the start",)
 
 
-class AddressNode(TextNode):
-    """A URL or an e-mail address, which is whole or empty."""
-
-    __slots__ = ()
-
-    @property
-    def is_coarse(self) -> bool:
-        return True
-
-    def _shorten(self, cost: int) -> Cut:
-        return _EMPTIED
-
-
 class WholeNode(Node):
     """A value that is never cut. With a `known` cut, it is not even read."""
 
@@ -253,6 +240,18 @@ class WholeNode(Node):
 
     def _shorten(self, cost: int) -> Cut:
         return self.whole(cost) or self._measure(cost)
+
+
+class IndivisibleNode(WholeNode):
+    """A text or a dict that is whole or empty."""
+
+    __slots__ = ()
+
+    def _shorten(self, cost: int) -> Cut:
+        if isinstance(self.place.value, str):
+            return _EMPTIED
+        tokens = self.job.meter.engine.count("{}")
+        return Cut({}, ("{}",), tokens, tokens, truncated=True, actions=_LEFT_OUT)
 
 
 def _as_it_is(job: Job, value: Any) -> Any:

@@ -52,6 +52,8 @@ class Job:
     claim: Callable[[Node, int], Node] = field(init=False)
     shapes: Shapes = field(default_factory=Shapes)
     has_condensed: bool = False
+    #: The fields that are wide records which the template writes out with whatever keys they have.
+    written_whole: set[Any] = field(default_factory=set)
     _made: dict[tuple[Any, ...], Any] = field(default_factory=dict)
 
     def once(self, place: Place, make: Callable[[], T]) -> T:

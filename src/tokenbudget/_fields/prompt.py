@@ -94,11 +94,12 @@ class Prompt:
             if len(tier) == 1:
                 given = [min(tier[0].least + extra, tier[0].most)]
             else:
-                given = level_off(
-                    [(share.least, share.most) for share in tier],
+                above_base = level_off(
+                    [(share.least - share.base, share.most - share.base) for share in tier],
                     extra,
                     [share.node.rule.weight for share in tier],
                 )
+                given = [share.base + cost for share, cost in zip(tier, above_base, strict=True)]
             costs.update(zip(tier, given, strict=True))
             extra -= sum(given) - sum(share.least for share in tier)
         return costs

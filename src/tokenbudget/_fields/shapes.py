@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any
 
 from .._shorten.json.kinds import PHRASE_CHARS
+from .._shorten.json.order import is_wide
 from .._support import records
 
 _DEEPEST = 100
@@ -15,6 +16,7 @@ _MOST_VISITS = 5000
 # A value multiplies if it has this many containers, each of them written this many times over.
 _MANY_CONTAINERS = 5000
 _MANY_TIMES = 100
+_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "parameters_json_schema", "schema")
 
 
 def sample(value: Any) -> list[Any]:
@@ -76,3 +78,27 @@ def _holds_long_text(value: Any, depth: int) -> bool:
     if isinstance(value, str):
         return len(value) > PHRASE_CHARS
     return depth > 0 and any(_holds_long_text(member, depth - 1) for member in sample(value))
+
+
+def is_definition(value: Any) -> bool:
+    """Whether it is a JSON Schema or a tool, any part of which would define something else."""
+    if not (members := records.members(value)):
+        return False
+    if "properties" in members and str(members.get("type")).lower() == "object":
+        return True
+    if "$schema" in members and not members.keys().isdisjoint(("type", "properties", "$defs")):
+        return True
+    if "name" in members:
+        return any(_is_schema(members.get(key)) for key in _SCHEMA_KEYS)
+    wrapped = (records.members(members.get(key)) for key in ("function", "toolSpec"))
+    return any(tool and "name" in tool and "arguments" not in tool for tool in wrapped)
+
+
+def _is_schema(value: Any) -> bool:
+    return isinstance(value, Mapping) and not value.keys().isdisjoint(("type", "properties"))
+
+
+def has_wide_record(value: Any, depth: int = 2) -> bool:
+    """Whether it is a wide dict, or a dict that wraps one."""
+    inner = sample(value) if depth and type(value) is dict else ()
+    return is_wide(value) or any(has_wide_record(member, depth - 1) for member in inner)

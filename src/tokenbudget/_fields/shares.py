@@ -15,6 +15,7 @@ from collections.abc import Mapping
 from .._support.search import largest_fitting, smallest_enough
 from .nodes import Cut, Node
 from .rule import Rule
+from .shapes import has_wide_record
 
 Costs = Mapping["Share", int]
 
@@ -24,14 +25,32 @@ _NO_LIMIT = 1 << 62
 class Share:
     """May be given any cost from `least` to `most`."""
 
-    __slots__ = ("_before_freezing", "_floor_cost", "clipped", "least", "most", "node", "tier")
+    __slots__ = (
+        "_before_freezing",
+        "_floor_cost",
+        "base",
+        "clipped",
+        "least",
+        "most",
+        "node",
+        "tier",
+    )
 
     def __init__(self, node: Node, tier: int, ceiling: int) -> None:
         self.node = node
         self.tier = tier
         self.least = self._floor_cost = node.cut(0).cost
+        #: The cost from which it rises beside the others in its tier. A wide record's keys and
+        #: links mustn't count as its share, or its texts would get nothing.
+        self.base = self.least if self.is_wide_record else 0
         self._before_freezing: tuple[int, int, bool] | None = None
         self.widen(ceiling)
+
+    @property
+    def is_wide_record(self) -> bool:
+        """In a rendered prompt of `fit`, where the template may show few of its members."""
+        job = self.node.job
+        return job.is_rendered and job.cuts_by_kind and has_wide_record(self.node.place.value)
 
     def widen(self, ceiling: int) -> None:
         largest = self.node.largest_cost(ceiling)

@@ -32,6 +32,8 @@ _SMALL_CHARS = 256
 _ROW_CHARS = 400
 _GROWTH_CHARS = 24
 _SMALL_PACE = 1 / 8
+# A wide record's long texts grow by this many characters for each character of its links.
+_LINK_PACE = 8
 # Offsets: between kinds of member, between nested siblings, between the headlines of wide records,
 # and before a long text or array goes on.
 _KIND_GAP = 8
@@ -121,7 +123,8 @@ def characters(text: str, shown: int, *, in_row: bool) -> Iterator[Reveal]:
         yield Reveal(FREE, offset, shown)
 
 
-def _is_wide(value: Any) -> bool:
+def is_wide(value: Any) -> bool:
+    """Whether it is a record with so many members that some matter far more than others."""
     return isinstance(value, dict) and len(value) > _NARROW_KEYS and _is_record(value)
 
 
@@ -134,7 +137,7 @@ def _is_record(value: dict[Any, Any]) -> bool:
 
 def _row_chars(part: Part, key: Any) -> int:
     value = part.child(key).value
-    return _HEADLINE_GAP if _is_wide(value) else approximate_chars(value, _ROW_CHARS)
+    return _HEADLINE_GAP if is_wide(value) else approximate_chars(value, _ROW_CHARS)
 
 
 def _item_order(array: Part, *, both_ends: bool) -> Iterable[int]:
@@ -163,7 +166,7 @@ def _items(array: Part, reveal: Reveal, indexes: Iterator[int]) -> Iterator[Reve
             pinned_until = next(filter(array.need_of, ahead), -1)
         tier = BOUND if index < bound else PINNED if index <= pinned_until else FREE
         item = array.child(index).value
-        spread = _LONG_START + size * _HEADLINE_GAP if size > 1 and _is_wide(item) else 0
+        spread = _LONG_START + size * _HEADLINE_GAP if size > 1 and is_wide(item) else 0
         yield Reveal(tier, offset + _delay(None, item), index, index, spread, is_row=True)
         chars = _row_chars(array, index)
         offset += chars * _SMALL_PACE if is_small else max(chars, 0 if offset else _LONG_START)
@@ -190,10 +193,10 @@ def _pinned_tier(part: Part, key: Any) -> int | None:
 
 def _record(record: Part, reveal: Reveal) -> Iterator[Reveal]:
     """Scalars by kind, and then what is nested."""
-    is_wide = _is_wide(record.value)
+    is_a_wide_record = is_wide(record.value)
     together = _is_later_row(reveal)
     # A narrow row's members are worth the same, and come together.
-    gap = _KIND_GAP + reveal.spread if is_wide or not reveal.is_row else 0
+    gap = _KIND_GAP + reveal.spread if is_a_wide_record or not reveal.is_row else 0
     scalars: list[_Member] = []
     nested: list[_Member] = []
     for position, key in enumerate(record.value):
@@ -201,11 +204,14 @@ def _record(record: Part, reveal: Reveal) -> Iterator[Reveal]:
             value = record.child(key).value
             kind = kind_of(key, value)
             (nested if kind is MemberKind.NESTED else scalars).append((position, key, value, kind))
-    last = 0.0
+    last, link_chars = 0.0, 0
     for position, key, value, kind in sorted(scalars, key=_names_and_cheapest_first):
         offset, delay = kind * gap, _delay(key, value)
         if not isinstance(value, CONTAINERS):
             last = max(last, offset)
+        if is_a_wide_record and kind is MemberKind.FILLER and isinstance(value, str):
+            link_chars += len(value)
+            offset += _LONG_START + _LINK_PACE * link_chars
         bound = together and not offset and not delay
         tier = _pinned_tier(record, key)
         tier = (BOUND if bound else FREE) if tier is None else tier
@@ -216,7 +222,7 @@ def _record(record: Part, reveal: Reveal) -> Iterator[Reveal]:
         is_tiny = approximate_chars(value, _TINY_CHARS) < _TINY_CHARS
         tier = _pinned_tier(record, key)
         if tier is None:
-            tier = BOUND if together and is_tiny and not is_wide else FREE
+            tier = BOUND if together and is_tiny and not is_a_wide_record else FREE
         # The root names all its members before any of them grows.
         yield Reveal(
             tier, (offset if record.parent else last + 2) + _delay(key, None), position, key
@@ -283,7 +289,7 @@ def _in_turn(part: Part, members: Iterator[tuple[int, Any]], offset: float) -> I
         if part.is_hidden(key):
             continue
         value = part.child(key).value
-        spread = part.size * _HEADLINE_GAP if _is_wide(value) else 0
+        spread = part.size * _HEADLINE_GAP if is_wide(value) else 0
         reveal = Reveal(FREE, offset + _delay(key, value), at, key, spread, is_row=True)
         if reveal.offset > offset:
             late.append(reveal)
