@@ -118,6 +118,13 @@ def test_records_in_order_of_time_keep_the_first_and_the_newest(tok, hold, newes
     assert "5" not in days
 
 
+@pytest.mark.parametrize("hold", [list, json.dumps, pandas.DataFrame])
+def test_no_question_costs_the_newest_record(tok, hold):
+    rows = hold([*COMMENTS, {"created_at": "2026-04-01T09:00:00Z", "body": "Don't merge."}])
+    kept = shown(tok.fit({"rows": rows}, 200, query="Does day 5 read well?").value)
+    assert [words for words in ("day 5", "Don't merge", "day 1:") if words not in kept] == []
+
+
 PAIRS = [(n, n * 10) for n in range(600)]
 LOOP = "{% for a, b in rows %}"
 TEMPLATES = {

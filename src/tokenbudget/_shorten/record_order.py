@@ -25,6 +25,7 @@ _USUAL_SHARE, _FEW_VALUES = 0.75, 4
 _RARE_SHARE = 0.05
 # Beside a query, an unusual record comes once for so many matches, which gives them a tenth.
 _MATCHES_PER_UNUSUAL = 9
+_FIRST_FEW = 3
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+\S*)?")
 _TIME_KEY = re.compile(r"(?i:ts|time|timestamp|created|updated|\w+_at)")
 
@@ -32,17 +33,23 @@ _TIME_KEY = re.compile(r"(?i:ts|time|timestamp|created|updated|\w+_at)")
 def first_needed(items: Sequence[Any], matches: Sequence[int] = ()) -> Iterator[int]:
     """Every index, given those that a query matches, best first. Some come more than once."""
     order = chain(matches, by_time(items) or range(len(items)))
-    return mixed(order, unusual(items), beside_matches=bool(matches))
+    return mixed(order, standing_out(items), beside_matches=bool(matches))
 
 
 def mixed(order: Iterable[int], others: Iterable[int], *, beside_matches: bool) -> Iterator[int]:
-    """After the first of `order`, the unusual records take turns with the rest."""
-    order = iter(order)
+    """After the first of `order` come the first few others, and then they take turns."""
+    order, others = iter(order), iter(others)
     yield from islice(order, 1)
+    yield from islice(others, _FIRST_FEW)
     for other in others:
-        yield other
         yield from islice(order, _MATCHES_PER_UNUSUAL if beside_matches else 1)
+        yield other
     yield from order
+
+
+def standing_out(items: Sequence[Any]) -> list[int]:
+    """The newest and the oldest, if they are in order of time, and the unusual ones."""
+    return [*dict.fromkeys(chain(islice(by_time(items) or (), 2), unusual(items)))]
 
 
 def unusual(items: Sequence[Any]) -> list[int]:

@@ -8,7 +8,7 @@ from itertools import islice
 
 from ..._io.tables import DELIMITERS
 from ..._support.spans import Span
-from ..record_order import MOST_RECORDS, unusual
+from ..record_order import MOST_RECORDS, standing_out
 from .detecting import QUOTED_CELL, RULE
 from .ranking import BudgetShare, Ranking, line_starts
 
@@ -52,7 +52,7 @@ class TableRanking(Ranking):
         rows = islice(map(self.unit, range(self._header_rows, len(self))), MOST_RECORDS)
         filled = [row for row in rows if not _EMPTY_ROW.fullmatch(self.text, *row)]
         cells = [_cells(self.shown(*row), delimiter) for row in filled]
-        return map(filled.__getitem__, unusual(cells))
+        return map(filled.__getitem__, standing_out(cells))
 
     def context(self, position: int) -> Sequence[Span]:
         return [self._header]

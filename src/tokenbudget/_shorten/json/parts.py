@@ -145,10 +145,10 @@ class Part:
 
     @cached_property
     def unusual(self) -> dict[Any, int]:
-        """The keys and positions of the records that are unlike the rest of a collection."""
+        """The keys and positions of the records that stand out in a collection."""
         value = self.value
         if not isinstance(value, dict):
-            return {at: at for at in record_order.unusual(value) if not self.is_hidden(at)}
+            return {at: at for at in record_order.standing_out(value) if not self.is_hidden(at)}
         keys = (
             [*islice(value, record_order.MOST_RECORDS)] if len(value) > records.RECORD_KEYS else []
         )
