@@ -1,7 +1,7 @@
 """Types follow a prompt through `fit`. This file passes `mypy --strict` with no cast."""
 
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from typing_extensions import assert_type
 
@@ -43,6 +43,7 @@ report(as_text)
 as_messages = tok.fit(Prompt(**fields), 100, rules=rules, render=to_messages)
 assert_type(as_messages.value, Prompt)
 assert_type(as_messages.text, None)
+assert_type(as_messages.messages, list[Any])
 report(as_messages)
 
 assert_type(tok.truncate_object(fields, 100), Fields)

@@ -449,7 +449,19 @@ class TextTokenizer:
         render: Callable[[ValueT], str],
         query: str | None = None,
         score: Callable[[list[str]], Iterable[Any]] | None = None,
-    ) -> Fit[ValueT, str]: ...
+    ) -> Fit[ValueT, str, None]: ...
+    @overload
+    def fit(
+        self,
+        obj: ValueT,
+        max_tokens: int,
+        truncate_order: Iterable[Any] | None = None,
+        *,
+        rules: Mapping[Any, Rule] | None = None,
+        render: Callable[[ValueT], list[Any] | HasMessages],
+        query: str | None = None,
+        score: Callable[[list[str]], Iterable[Any]] | None = None,
+    ) -> Fit[ValueT, None, list[Any]]: ...
     @overload
     def fit(
         self,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from .._errors import BudgetError
@@ -55,9 +56,11 @@ def fit(
         for (key, cut), share in zip(draft.cuts.items(), prompt.fields.values(), strict=True)
         if cut.truncated or share.node.rule.pinned
     }
-    if isinstance(draft.rendered, list):
-        return Fit(draft.value, None, draft.tokens, fields, draft.rendered, reasons)
-    return Fit(draft.value, draft.rendered, draft.tokens, fields, None, reasons)
+    is_chat = isinstance(draft.rendered, list)
+    text, messages = (None, draft.rendered) if is_chat else (draft.rendered, None)
+    fitted = Fit(draft.value, text, draft.tokens, fields, messages, reasons)
+    vars(fitted)["_field_sizes"] = partial(prompt.field_sizes, draft)
+    return fitted
 
 
 def _prompt_that_can_fit(job: Job, obj: Any, plan: Plan, render: Render | None) -> Prompt:
@@ -94,11 +97,9 @@ def _reason(cut: Cut, share: Share, given: int, plan: Plan) -> tuple[str, str]:
     done = "; ".join(cut.actions) if cut.tokens else "left out"
     if rule.max_tokens is not None and given >= share.most and not share.clipped:
         return done, f"its rule has max_tokens={rule.max_tokens}"
-    if plan.tiers is None:
-        return done, "it is larger than its share"
-    if share.tier < plan.tiers:
+    if plan.tiers is not None and share.tier < plan.tiers:
         return done, f"it is number {share.tier + 1} in truncate_order"
-    return done, "cutting what truncate_order names was not enough"
+    return done, ""
 
 
 def _best_marked_draft(prompt: Prompt, job: Job) -> Draft:

@@ -7,11 +7,12 @@ draft is rendered and counted whole, so nothing has to predict what a template a
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 
-from .._errors import BudgetError
+from .._errors import BudgetError, TokenBudgetError
 from .._support import checks, records
 from .._support.levelling import level_off
 from .._support.paths import Branches
@@ -171,6 +172,29 @@ class Prompt:
         rendered = with_marks(draft.rendered, others)
         return draft._replace(rendered=rendered, tokens=self._tokens_of(rendered))
 
+    def field_sizes(self, draft: Draft) -> dict[Any, tuple[int | None, int]]:
+        """Each field's tokens before and after. `None` stands for a value that has no size."""
+        return {key: self._field_size(draft, key) for key in draft.cuts}
+
+    def _field_size(self, draft: Draft, key: Any) -> tuple[int | None, int]:
+        """By what the template shows of it, unless it is a text that is shown as it is."""
+        place, cut = self.fields[key].node.place, draft.cuts[key]
+        if cut.is_unwritten or self._job.shapes.multiplies(place.value):
+            return None, cut.tokens
+        is_text = isinstance(cut.value, str) and cut.tokens <= draft.tokens
+        with suppress(TypeError, ValueError, TokenBudgetError):
+            if self._render and not is_text:
+                values = _blank(cut.value), cut.value, place.value
+                renderings = (self.rendered_with(draft, key, value) for value in values)
+                without, after, before = map(self._tokens_of, renderings)
+                return before - without, after - without
+        with suppress(TypeError, ValueError, TokenBudgetError):
+            whole = field_node(self._job, place, None, (), 0, GiveUp.NOTHING).whole(
+                sys.maxsize // 4
+            )
+            return whole.tokens if whole else None, cut.tokens
+        return None, cut.tokens
+
     def _tokens_of(self, rendered: object) -> int:
         if isinstance(rendered, list):
             from .._chat.formats.requests import read_messages
@@ -179,3 +203,10 @@ class Prompt:
         if not isinstance(rendered, str):
             raise checks.wrong_type("What render returns", "a str or a list of messages", rendered)
         return counting.count(self._job.meter, rendered) + self._job.meter.overhead
+
+
+def _blank(value: Any, depth: int = 4) -> Any:
+    """The value with its texts and lists emptied. A record keeps its keys for the template."""
+    if (members := records.members(value)) is not None and depth:
+        return records.replaced(value, {k: _blank(v, depth - 1) for k, v in members.items()})
+    return value[:0] if isinstance(value, (str, list)) or records.is_frame(value) else value

@@ -10,6 +10,7 @@ from .._support.escaping import text_table
 
 ValueT = TypeVar("ValueT", covariant=True, default=Any)
 TextT = TypeVar("TextT", bound=str | None, covariant=True, default=str | None)
+MessagesT = TypeVar("MessagesT", bound=list[Any] | None, covariant=True, default=list[Any] | None)
 
 
 @public()
@@ -28,27 +29,44 @@ class FieldFit:
 
 @public()
 @dataclass(frozen=True)
-class Fit(Generic[ValueT, TextT]):
+class Fit(Generic[ValueT, TextT, MessagesT]):
     """A fitted prompt: its fields, what `render` made of them, and its exact size.
 
-    `text` is set if `render` returns a string, and `messages` if it returns a list.
+    `text` is set if `render` returns a string, and is then also its `str()`. `messages` is set if
+    `render` returns a list. Those two say where a list lost items, and `value` doesn't.
     """
 
     value: ValueT
     text: TextT
     tokens: int
     fields: dict[Any, FieldFit]
-    messages: list[Any] | None = None
-    #: What was done and why, for each field that was cut or pinned.
+    messages: MessagesT = None  # type: ignore[assignment]
+    #: What was done to each field that was cut or pinned, and any rule or order that asked for it.
     _reasons: dict[Any, tuple[str, str]] | None = field(default=None, repr=False, compare=False)
 
     def __str__(self) -> str:
         return repr(self) if self.text is None else self.text
 
     def explain(self) -> str:
-        """A table of each field's size, what was done to it and why. It holds no values."""
-        rows = [("Field", "Tokens", "What was done", "Why")]
+        """A table of each field's tokens before and after, and what was done. It holds no values.
+
+        A record's tokens are those that the template shows of it. They are counted at the first
+        call, which reads each field whole and may call `render` again.
+        """
+        rows = [("Field", "Before", "After", "What was done")]
         for key, fitted in self.fields.items():
-            usual = ("cut", "") if fitted.truncated else ("kept whole", "it fits")
-            rows.append((str(key), f"{fitted.tokens:,}", *(self._reasons or {}).get(key, usual)))
-        return text_table([*rows, ("(whole prompt)", f"{self.tokens:,}", "", "")])
+            before, after = self._sizes().get(key, (None, fitted.tokens))
+            done = (self._reasons or {}).get(key, ("cut" if fitted.truncated else "kept whole",))
+            shown_before = "" if before is None else f"{before:,}"
+            rows.append((str(key), shown_before, f"{after:,}", ": ".join(filter(None, done))))
+        return text_table([*rows, ("(whole prompt)", "", f"{self.tokens:,}", "")])
+
+    def _sizes(self) -> dict[Any, tuple[int | None, int]]:
+        """`fit` leaves a function here, since few callers need the time that counting takes."""
+        if callable(sizes := vars(self).get("_field_sizes", {})):
+            sizes = vars(self)["_field_sizes"] = sizes()
+        return sizes  # type: ignore[no-any-return]
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._sizes()
+        return vars(self)
