@@ -1,18 +1,19 @@
-"""A code review prompt, with no rules: a commit, its test log, its files, its record and a thread.
+"""A code review prompt, with a question and no rules: a commit, its test log, files and comments.
 
 Run it in a clone: python examples/review_prompt.py [MAX_TOKENS]
 
 The log is what pytest printed for this commit's tests before its source was changed.
 """
 
-import json
 import subprocess
 import sys
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from tokenbudget import get_tokenizer
 
 COMMIT = "95dc3ed"
+QUESTION = "Do these changes make the failing tests pass?"
 HERE = Path(__file__).parent
 
 
@@ -22,7 +23,7 @@ def git(*arguments):
 
 def read_fields():
     paths = git("show", "--name-only", "--format=", COMMIT).split()
-    history = git("log", "-8", "--format=%h %as %s", COMMIT).splitlines()
+    history = git("log", "-8", "--format=%h %aI %s", COMMIT).splitlines()
     record = {
         "title": git("show", "--no-patch", "--format=%s", COMMIT).strip(),
         "state": "open",
@@ -32,35 +33,38 @@ def read_fields():
             for line in history
         ],
     }
-    thread = []
-    for path in paths:
-        change = git("show", "--shortstat", "--format=", COMMIT, "--", f":/{path}").strip()
-        thread.append({"role": "user", "content": f"How much of {path} does this touch?"})
-        thread.append({"role": "assistant", "content": change})
-    thread.append({"role": "user", "content": "Do these changes make the failing tests pass?"})
+    bodies = [f"Coverage of {path} is unchanged by push {n}." for n in range(5) for path in paths]
+    bodies.append("Don't merge this yet: the changelog has no entry for it.")
+    opened = datetime(2026, 3, 1)
     return {
-        "record": json.dumps(record, indent=2),
+        "record": record,
         "diff": git("show", "--format=%s%n%b", COMMIT),
         "log": (HERE / "review_prompt_tests.txt").read_text(encoding="utf-8"),
         "files": {path: git("show", f"{COMMIT}:{path}") for path in paths},
-        "thread": thread,
+        "comments": [
+            {"created_at": opened + timedelta(hours=n), "body": body}
+            for n, body in enumerate(bodies)
+        ],
     }
 
 
 def render(fields):
+    record = fields["record"]
     sections = {
-        "Pull request": fields["record"],
+        "Pull request": f"{record['title']} ({record['state']})\nChecks: {record['checks']}",
+        "Commits": "\n".join(f"{each['sha']} {each['subject']}" for each in record["commits"]),
         "Diff": fields["diff"],
         "Tests, before the change": fields["log"],
         **fields["files"],
-        "Comments": "\n".join(f"{turn['role']}: {turn['content']}" for turn in fields["thread"]),
+        "Comments": "\n".join(f"{c['created_at']}: {c['body']}" for c in fields["comments"]),
     }
-    return "Review this change.\n\n" + "\n\n".join(
-        f"## {title}\n{text}" for title, text in sections.items()
-    )
+    return "".join(f"## {title}\n{text}\n\n" for title, text in sections.items()) + QUESTION
+
+
+def fitted(fields, max_tokens):
+    return get_tokenizer("gpt-4o").fit(fields, max_tokens, render=render, query=QUESTION)
 
 
 if __name__ == "__main__":
-    max_tokens = int(sys.argv[1]) if len(sys.argv) > 1 else 4000
-    fit = get_tokenizer("gpt-4o").fit(read_fields(), max_tokens, render=render)
-    print(fit.text, fit.explain(), sep="\n\n")
+    fit = fitted(read_fields(), int(sys.argv[1]) if len(sys.argv) > 1 else 4000)
+    print(fit, fit.explain(), sep="\n\n")

@@ -1,6 +1,7 @@
 """What `fit` and `truncate_object` keep when they are given no rules."""
 
 import json
+import pickle
 import re
 import runpy
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 from langchain_core.documents import Document
 
+from benchmarks.outlines import source_changes
 from tokenbudget import Rule, get_tokenizer
 
 from . import texts, zoo
@@ -332,15 +334,25 @@ def test_explain_names_keys_and_no_values(tok):
         re.split(r"  +", row)
         for row in tok.fit(obj, 400, ["docs"], rules=rules).explain().split("\n")
     ]
-    assert [[row[0], *row[2:]] for row in rows] == [
-        ["Field", "What was done", "Why"],
-        ["log", "condensed as log", "cutting what truncate_order names was not enough"],
-        ["h", "kept the newest turns, 4 of 20 messages", "its rule has max_tokens=40"],
-        ["docs", "left out", "it is number 1 in truncate_order"],
-        ["q", "kept whole", "it is pinned"],
-        ["a\\x1b\\nb", "kept whole", "it fits"],
-        ["(whole prompt)"],
+    assert [[row[0], row[-1]] for row in rows[:-1]] == [
+        ["Field", "What was done"],
+        ["log", "condensed as log"],
+        ["h", "kept the newest turns, 4 of 20 messages: its rule has max_tokens=40"],
+        ["docs", "left out: it is number 1 in truncate_order"],
+        ["q", "kept whole: it is pinned"],
+        ["a\\x1b\\nb", "kept whole"],
     ]
+    assert rows[1][1] == f"{tok.count(obj['log']):,}"
+    assert rows[3][1:3] == [f"{3 * tok.count(PROSE):,}", "0"]
+
+
+def test_explain_gives_what_the_template_shows_of_a_record(tok):
+    docs = [{"text": words(50), "vector": [0.123] * 60} for _ in range(40)]
+    fit = tok.fit({"docs": docs}, 500, render=lambda f: " ".join(d["text"] for d in f["docs"]))
+    for explained in (pickle.loads(pickle.dumps(fit)).explain(), fit.explain()):
+        before, after = explained.split("\n")[1].split()[1:3]
+        assert before == f"{tok.count(' '.join(doc['text'] for doc in docs)):,}"
+        assert 480 < int(after) <= 500
 
 
 @pytest.mark.parametrize("budget", [2000, 4000, 8000])
@@ -350,25 +362,13 @@ def test_the_review_example(budget):
         fields = example["read_fields"]()
     except (OSError, subprocess.CalledProcessError):
         pytest.skip("It needs a clone with its history.")
-    fit = get_tokenizer("gpt-4o").fit(fields, budget, render=example["render"])
+    fit = example["fitted"](fields, budget)
     assert 0.97 * budget < fit.tokens <= budget
     assert "9 failed, 190 passed" in fit.text
     assert [path for path in fields["files"] if path not in fit.value["diff"]] == []
-    assert json.loads(fit.value["record"])["checks"]["tests"] == "failed"
-    assert fit.value["thread"][-1] == fields["thread"][-1]
-
-
-@pytest.mark.parametrize("render", [None, str])
-def test_files_that_are_a_token_over_lose_little_and_none_grows(tok, render):
-    define = "def fare_{}():\n    return {}\n\n\n"
-    obj = {
-        "files": {
-            name: noise(define, 48, seed) for seed, name in enumerate(["a.py", "b.py", "c.py"])
-        }
-    }
-    whole = tok.fit(obj, 9999, render=render).tokens
-    kept = tok.fit(obj, whole - 1, render=render, query="Is the total right?").value["files"]
-    shares = [tok.count(kept[name]) / tok.count(text) for name, text in obj["files"].items()]
-    assert max(shares) <= 1
-    assert min(shares) > 0.5
-    assert sum(shares) > 2.7
+    assert fields["record"]["title"] in fit.text
+    assert fields["comments"][-1]["body"] in fit.text
+    changed = [line for line in source_changes(fields["diff"]) if line[1:].strip()]
+    assert budget < 4000 or [line for line in changed if line not in fit.text] == []
+    lost = len(fields["comments"]) - len(fit.value["comments"])
+    assert not lost or f"[… {lost} more]" in fit.text

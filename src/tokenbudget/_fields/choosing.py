@@ -18,7 +18,7 @@ from .histories import HistoryNode, MessagesNode
 from .leaves import IndivisibleNode, JsonNode, TextNode, WholeNode
 from .limits import LimitedNode
 from .nodes import Cut, GiveUp, Job, Node, Place
-from .rule import Rule, condenses, sets_method
+from .rule import NO_RULE, Rule, condenses, sets_method
 from .shapes import (
     has_file_names,
     has_wide_record,
@@ -28,7 +28,6 @@ from .shapes import (
 )
 from .targets import targets_at
 
-NO_RULE = Rule()
 _GIVE_UP_ORDER = tuple(GiveUp)
 
 

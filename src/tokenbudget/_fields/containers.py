@@ -155,7 +155,7 @@ class RecordNode(ContainerNode):
         growing = [key for key, floor in self._floors.items() if floor.truncated]
         ranges = [(self._floors[key].cost, self.child(key).cost(cost)) for key in growing]
         ranges = [(least, max(least, most)) for least, most in ranges]
-        weights = [self.child(key).rule.weight for key in growing]
+        weights = [self.child(key).weight for key in growing]
 
         def draft(extra: int) -> Cut:
             shares = zip(growing, level_off(ranges, extra, weights), strict=True)

@@ -23,7 +23,7 @@ from .._support.records import RECORD_KEYS
 from .._support.search import smallest_enough
 from .._text import counting
 from .nodes import Cut, Job, Node, Place
-from .rule import Rule, condenses, sets_method
+from .rule import NO_RULE, Rule, condenses, sets_method
 
 #: A value with fewer characters than this is written whole to be measured.
 LIGHT_CHARS = 16_000
@@ -33,6 +33,7 @@ LIGHT_CHARS = 16_000
 _BY_KIND = Style("both", ELLIPSIS, "token", between_words, Focus(), cuts_prose=True)
 _ITEM_BY_KIND = _BY_KIND._replace(keep="head")
 _ends_style = lru_cache(64)(Style)  # Thousands of fields may share one.
+_DIFF_WEIGHT = 2
 _LEFT_OUT = ("left out",)
 _EMPTIED = Cut("", ("",), 0, 0, truncated=True, actions=_LEFT_OUT)
 
@@ -129,6 +130,13 @@ class TextNode(Node):
     @property
     def is_coarse(self) -> bool:
         return self._shortener.style.boundary != "token" or condenses(self.rule)
+
+    @property
+    def weight(self) -> float:
+        """Every line of a diff is there for a reason, while most of a log or a file is routine."""
+        may_be_diff = self.rule is NO_RULE and "\n@@ " in self.place.value[:LIGHT_CHARS]
+        is_diff = may_be_diff and self._shortener.format == "diff"
+        return _DIFF_WEIGHT if is_diff else self.rule.weight
 
     def _measure(self, ceiling: int) -> Cut | None:
         text, tokens = self.place.value, self._shortener.whole_tokens(ceiling)

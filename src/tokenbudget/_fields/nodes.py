@@ -149,6 +149,10 @@ class Node(ABC):
         return True
 
     @property
+    def weight(self) -> float:
+        return self.rule.weight
+
+    @property
     def marks_losses(self) -> bool:
         """Not if a rule says which items stay, as its author then expects just those."""
         rule = self.rule

@@ -98,7 +98,7 @@ class Prompt:
                 above_base = level_off(
                     [(share.least - share.base, share.most - share.base) for share in tier],
                     extra,
-                    [share.node.rule.weight for share in tier],
+                    [share.weight for share in tier],
                 )
                 given = [share.base + cost for share, cost in zip(tier, above_base, strict=True)]
             costs.update(zip(tier, given, strict=True))

@@ -94,3 +94,6 @@ def sets_method(rule: Rule) -> bool:
 
 def has_plain_ends(rule: Rule) -> bool:
     return all(getattr(rule, name) in (None, plain) for name, plain in _PLAIN_ENDS.items())
+
+
+NO_RULE = Rule()

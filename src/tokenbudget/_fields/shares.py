@@ -34,11 +34,13 @@ class Share:
         "most",
         "node",
         "tier",
+        "weight",
     )
 
     def __init__(self, node: Node, tier: int, ceiling: int) -> None:
         self.node = node
         self.tier = tier
+        self.weight = node.weight
         self.least = self._floor_cost = node.cut(0).cost
         #: The cost from which it rises beside the others in its tier. A wide record's keys and
         #: links mustn't count as its share, or its texts would get nothing.

@@ -55,6 +55,7 @@ class _ChangedFile:
 
 class DiffRanking(Ranking):
     shares = SHARES["diff"]
+    flows = False
 
     def __init__(self, text: str) -> None:
         super().__init__(text, line_starts(text))

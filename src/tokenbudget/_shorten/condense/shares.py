@@ -14,7 +14,7 @@ class Shares(NamedTuple):
 
 SHARES = {
     "log": Shares(standing_out=2 / 3, outline=0),
-    "diff": Shares(standing_out=0.1, outline=0.5),
+    "diff": Shares(standing_out=0.1, outline=2 / 3),
     "other": Shares(standing_out=0.1, outline=0),
 }
 
