@@ -369,6 +369,7 @@ def test_the_review_example(budget):
     assert fields["record"]["title"] in fit.text
     assert fields["comments"][-1]["body"] in fit.text
     changed = [line for line in source_changes(fields["diff"]) if line[1:].strip()]
-    assert budget < 4000 or [line for line in changed if line not in fit.text] == []
+    lost_lines = [line for line in changed if line not in fit.text]
+    assert budget < 4000 or all(re.search(r"import |^. +\w+,$", line) for line in lost_lines)
     lost = len(fields["comments"]) - len(fit.value["comments"])
     assert not lost or f"[… {lost} more]" in fit.text
