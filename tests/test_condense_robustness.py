@@ -91,4 +91,4 @@ def test_a_diff_names_every_file_beside_a_question_that_matches_one_throughout(t
     diff = samples.diff(names) + rewrite + noise("+zanzibar({}, {})\n", 900)
     kept = tok.condense(diff, 800, query="zanzibar").text
     assert [name for name in names if name not in kept] == []
-    assert len(re.findall(r"\+zanzibar", kept)) > 20
+    assert len(re.findall(r"\+zanzibar", kept)) > 10

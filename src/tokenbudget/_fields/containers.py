@@ -16,7 +16,7 @@ from .._support.search import largest_fitting
 from .._text import counting
 from .leaves import text_of
 from .nodes import Cut, Job, Loss, Node, Place
-from .ranking import Selection
+from .ranking import ItemOrder
 from .rule import Rule
 
 # Each level of records doubles the costs that might bring an item back.
@@ -185,23 +185,17 @@ class CollectionNode(ContainerNode):
     ) -> None:
         super().__init__(job, place, rule, make_child)
         self._required = list(required)
-        self._selection = Selection(job, place, rule)
+        self._order = ItemOrder(job, place, rule)
 
     def _what_it_kept(self, members: int) -> str:
-        selection = self._selection
+        order = self._order
         ends = {"head": "the first ", "tail": "the last ", "both": "the first and last "}
-        which = (
-            "the best "
-            if selection.is_ranked
-            else ""
-            if selection.reads_records
-            else ends[selection.keep]
-        )
+        which = "the best " if order.is_ranked else "" if order.reads_records else ends[order.keep]
         return f"kept {which}{members:,} of {len(self.place.value):,} items"
 
     def _take(self, cuts: dict[Any, Cut], end: str, cost: int) -> tuple[int, list[Any]]:
         """Add whole items while they fit. Returns the cost left, and the first that didn't."""
-        for key in self._selection.served_from(end):
+        for key in self._order.served_from(end):
             if key in cuts:
                 continue
             whole = self.child(key).whole(cost)
@@ -214,9 +208,7 @@ class CollectionNode(ContainerNode):
 
     def _measure(self, ceiling: int) -> Cut | None:
         cuts: dict[Any, Cut] = {}
-        for key in self._selection.in_place_from(
-            "tail" if self._selection.keep == "tail" else "head"
-        ):
+        for key in self._order.in_place_from("tail" if self._order.keep == "tail" else "head"):
             whole = self.child(key).whole(ceiling)
             if whole is None or (ceiling := ceiling - max(whole.cost, 1)) < 0:
                 return None
@@ -229,14 +221,14 @@ class CollectionNode(ContainerNode):
         for key in self._required if left > 0 else ():
             floor, cuts[key] = cuts[key], self.child(key).cut(cuts[key].cost + left)
             left -= cuts[key].cost - floor.cost
-        tail_share = {"head": 0, "tail": left, "both": left // 2}[self._selection.keep]
+        tail_share = {"head": 0, "tail": left, "both": left // 2}[self._order.keep]
         blocked: list[Any] = []
         if left <= 0:
             return self.join(cuts)  # So a list that fits whole is never ranked.
-        if self._selection.keep != "tail":
+        if self._order.keep != "tail":
             left, blocked = self._take(cuts, "head", left - tail_share)
             left += tail_share
-        if self._selection.keep != "head":
+        if self._order.keep != "head":
             left, last = self._take(cuts, "tail", left)
             blocked = blocked or last
         if left > 0 and blocked and blocked[0] not in cuts and not self._keeps_items_whole:
@@ -252,7 +244,7 @@ class CollectionNode(ContainerNode):
 
     def costs_with_an_item(self, ceiling: int) -> list[int]:
         """With its first item shortened, and whole."""
-        keys = self._selection.served_from("tail" if self._selection.keep == "tail" else "head")
+        keys = self._order.served_from("tail" if self._order.keep == "tail" else "head")
         items = list(map(self.child, keys if self.rule.skip_oversized else islice(keys, 1)))
         costs = [min((item.cost(ceiling) for item in items), default=0)]
         if items and not self._keeps_items_whole:
@@ -272,7 +264,7 @@ class CollectionNode(ContainerNode):
     def _with_another_length(self, cuts: dict[Any, Cut]) -> Any:
         if len(cuts) > 1:
             return self._value_of(dict([*cuts.items()][:-1]))
-        key = next(key for key in self._selection.in_place_from("head") if key not in cuts)
+        key = next(key for key in self._order.in_place_from("head") if key not in cuts)
         return self._value_of(cuts | {key: self.child(key).cut(0)})
 
     def join(self, cuts: dict[Any, Cut]) -> Cut:

@@ -10,7 +10,7 @@ from .._support.lazy import cached_property
 from .._support.search import largest_fitting
 from .._text import counting
 from .nodes import Cut, Loss, Node
-from .ranking import Selection
+from .ranking import ItemOrder
 
 # A first guess at the tokens of a cell, which the search corrects.
 _CELL_TOKENS = 4
@@ -24,10 +24,10 @@ class FrameNode(Node):
         return frame.iloc[indexes] if hasattr(frame, "iloc") else frame[indexes, :]
 
     @cached_property
-    def _selection(self) -> Selection:
+    def _order(self) -> ItemOrder:
         frame = self.place.value
         rows = frame.to_dict("records") if hasattr(frame, "iloc") else frame.to_dicts()
-        return Selection(self.job, self.place._replace(value=rows), self.rule)
+        return ItemOrder(self.job, self.place._replace(value=rows), self.rule)
 
     def _measure(self, ceiling: int) -> Cut | None:
         frame = self.place.value
@@ -49,7 +49,7 @@ class FrameNode(Node):
         return found or self._with_rows(0)
 
     def _with_rows(self, count: int) -> Cut:
-        indexes = sorted(islice(self._selection.in_turn(), count)) if count else []
+        indexes = sorted(islice(self._order.in_turn(), count)) if count else []
         text, dropped = csv_of(kept := self._rows(indexes)), len(self.place.value) - count
         tokens = counting.count(self.job.meter, text)
         cut = Cut(kept, (text,), tokens, tokens or 1, dropped > 0, dropped_items=dropped)

@@ -85,9 +85,9 @@ class MessagesNode(CollectionNode):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        selection, rule = self._selection, self.rule
-        selection.keep = rule.keep or ("head" if sets_method(rule) else "tail")
-        selection.focus, selection.reads_records = Focus(query=rule.query), False
+        order, rule = self._order, self.rule
+        order.keep = rule.keep or ("head" if sets_method(rule) else "tail")
+        order.focus, order.reads_records = Focus(query=rule.query), False
 
     @property
     def marks_losses(self) -> bool:

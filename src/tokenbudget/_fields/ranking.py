@@ -18,7 +18,7 @@ from .rule import Rule
 _MOST_REORDERED = 200_000
 
 
-class Selection:
+class ItemOrder:
     """By a query or a score if there is one, and else from the end that the rule keeps."""
 
     def __init__(self, job: Job, place: Place, rule: Rule) -> None:
