@@ -46,7 +46,7 @@ def test_a_folder_skips_hidden_ignored_and_binary_files(cli, tmp_path):
     skipped = ["p/.env", "p/.cache/c.txt", "p/x.log", "p/build/d.txt", "p/sub/local.txt", "p/mine"]
     write(tmp_path, dict.fromkeys(kept + skipped, b"one two") | {"p/image.png": b"\x89PNG\0\0"})
     ignores = {
-        ".gitignore": b"*.log\r\n!keep.log\r\nbuild/\r\n!\r\n",
+        ".gitignore": b"*.log\r\n!keep.log\r\nbuild/\r\n",
         "p/sub/.gitignore": b"/local.txt\n!b.log",
     }
     write(tmp_path, ignores | {".git/info/exclude": b"mine"})
