@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from benchmarks.documents import pdf_of
-from tokenbudget import Rule
+from tokenbudget import BudgetError, Rule, get_tokenizer
 from tokenbudget._shorten import relevance
 
 from . import zoo
@@ -158,7 +158,7 @@ def test_nothing_private_is_packed(tok, folder):
         "env.txt": "link",
         "up/": "link",
         "broken.pdf": "damaged",
-        "old.txt": "UTF-8",
+        "old.txt": "--encoding",
     }
     assert [name for name, word in reasons.items() if word not in packed.skipped[name]] == []
 
@@ -224,3 +224,24 @@ def test_a_gap_at_a_page_break_has_one_mark(tok):
     text = tok.pack({"a.pdf": "\f".join(pages)}, 500, query="ferries").text
     assert re.search(r"then line \d+, page (\d+)\]\nPage \1 ", text)
     assert "[…]" not in text
+
+
+def test_a_named_file_that_cant_be_read_is_an_error(cli, tok, folder):
+    command = ("pack", "repo/app.py", "repo/old.txt", "-n", 99)
+    assert re.search("old.txt: not valid utf-8.*--encoding", cli(*command, status=2).err)
+    assert "цена" in cli(*command, "--encoding", "cp1251").out
+    assert "\ufffd" in tok.pack(folder / "old.txt", 99, errors="replace").text
+    with pytest.raises(ValueError, match=r"broken\.pdf.*damaged"):
+        tok.pack([folder / "app.py", folder / "broken.pdf"], 99)
+
+
+@pytest.mark.parametrize("budget", [0, 5])
+def test_a_budget_too_small_for_anything_is_an_error(cli, tok, folder, budget):
+    with pytest.raises(BudgetError, match="any file"):
+        tok.pack(REPOSITORY, budget)
+    assert "any file" in cli("pack", "repo", "-n", budget, status=2).err
+
+
+def test_a_slow_pack_gives_the_size_that_it_read(folder, caplog):
+    get_tokenizer(slow_call_ms=0).pack(folder / "docs", 99)
+    assert "on 8 characters" in caplog.text

@@ -352,7 +352,6 @@ class TextTokenizer:
         focus = check_focus(format, query, score)
         return condense(self._meter, checks.text(text), self._budget(max_tokens), focus)
 
-    @timed
     def pack(
         self,
         sources: AnyPath | Iterable[AnyPath] | Mapping[str, str],
@@ -362,6 +361,9 @@ class TextTokenizer:
         score: Callable[[list[str]], Iterable[Any]] | None = None,
         include: Iterable[str] = (),
         exclude: Iterable[str] = (),
+        mask_secrets: bool = True,
+        encoding: str | None = None,
+        errors: str | None = None,
     ) -> Packed:
         """What matters among many files, each under its name, after a map of them all.
 
@@ -373,14 +375,22 @@ class TextTokenizer:
 
         `sources` is a folder, a file, several of those, or a mapping from names to texts. `include`
         and `exclude` are patterns as in `.gitignore`. `query` and `score` are as in `condense`. In
-        a folder, hidden and git-ignored files, private keys and links are skipped.
+        a folder, links and the files that are hidden, git-ignored or made for secrets are skipped.
+        A secret in any other file is masked. `encoding` and `errors` are as in `open`.
         """
+        from ._io.decoding import Decoding
         from ._shorten.pack.packing import pack
         from ._shorten.pack.sources import Sources
 
+        started, masks = perf_counter(), checks.flag(mask_secrets, "mask_secrets")
         budget, focus = self._budget(max_tokens), check_focus("auto", query, score)
-        read = Sources(sources, include, exclude)
-        return pack(self._meter, read.texts, read.skipped, budget, focus)
+        read = Sources(sources, include, exclude, Decoding(encoding, errors))
+        packed = pack(self._meter, read, budget, focus, masks=masks)
+        if (seconds := perf_counter() - started) > self._slow_seconds:
+            timing.report_size(
+                "pack", seconds, f"{sum(map(len, read.texts.values())):,} characters"
+            )
+        return packed
 
     def chunk(
         self,

@@ -28,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"{options.TOKENIZER_HELP}; repeatable",
     )
     options.add_encoding(parser)
+    options.add_extract(parser)
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="print a JSON list of rows")
     formats.add_argument("--csv", action="store_true", help="print CSV")

@@ -49,6 +49,9 @@ def add_encoding(parser: argparse.ArgumentParser) -> None:
         type=_known("errors"),
         help="replace or ignore invalid bytes, as in Python's open (default: an error)",
     )
+
+
+def add_extract(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--extract",
         action="store_true",
@@ -62,6 +65,7 @@ def add_tokenizer(parser: argparse.ArgumentParser, *, reads_text: bool = True) -
     )
     if reads_text:
         add_encoding(parser)
+        add_extract(parser)
 
 
 def add_budget(parser: argparse.ArgumentParser, meaning: str, minimum: int = 0) -> None:

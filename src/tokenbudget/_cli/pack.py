@@ -1,12 +1,14 @@
 """Fit a repository or a folder of documents into a budget, for a question if you have one.
 
-Hidden and git-ignored files, private keys and links in a folder are skipped.
+Secrets are masked. In a folder, links and the files that are hidden, git-ignored or made for
+secrets are skipped.
 """
 
 from __future__ import annotations
 
 import argparse
 
+from .._io.decoding import Decoding
 from .._support.escaping import json_text
 from . import options, terminal
 
@@ -15,6 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a folder or a file")
     options.add_budget(parser, "the budget")
     options.add_tokenizer(parser, reads_text=False)
+    options.add_encoding(parser)
     parser.add_argument("--query", type=options.utf8, help="keep what is relevant to this first")
     for name, meaning in (("include", "read only these"), ("exclude", "leave these out")):
         parser.add_argument(
@@ -24,7 +27,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
             metavar="PATTERN",
             help=f"{meaning}, as in .gitignore; repeatable",
         )
-    parser.add_argument("--json", action="store_true", help="print text, tokens, spans and skipped")
+    parser.add_argument(
+        "--no-mask-secrets", dest="masks", action="store_false", help="leave keys and passwords in"
+    )
+    parser.add_argument(
+        "--json", action="store_true", help="print text, tokens, spans, skipped and masked"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -32,8 +40,11 @@ def run(args: argparse.Namespace) -> int:
 
     tok = options.tokenizer(args)
     with terminal.Progress("Packing", None) as progress:
-        read = Sources(args.paths, args.include, args.exclude, progress.advance)
-        packed = tok.pack(read.texts, args.max_tokens, query=args.query)
+        decoding = Decoding(args.encoding, args.errors)
+        read = Sources(args.paths, args.include, args.exclude, decoding, progress.advance)
+        packed = tok.pack(read.texts, args.max_tokens, query=args.query, mask_secrets=args.masks)
+    for name, secrets in packed.masked.items():
+        terminal.say(f"{name}: masked {secrets:,} secret{'s' * (secrets > 1)}")
     if args.json:
         print(json_text(vars(packed) | {"skipped": read.skipped}))
         return 0

@@ -42,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--special-token", action="append", type=options.utf8, metavar="TEXT", help="repeatable"
     )
     options.add_encoding(parser)
+    options.add_extract(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -18,6 +18,10 @@ def report(method: str, seconds: float, argument: object) -> None:
         size = f"{len(argument):,} {'characters' if isinstance(argument, str) else 'items'}"
     else:
         size = _file_size(argument)
+    report_size(method, seconds, size)
+
+
+def report_size(method: str, seconds: float, size: str) -> None:
     log.warn("Slow call: %s took %.0f ms on %s.", method, seconds * 1000, size)
 
 

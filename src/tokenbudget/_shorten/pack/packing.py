@@ -1,43 +1,71 @@
 """`pack`, and the record that it returns.
 
-`sources` reads the files and `layout` joins them into one text. `matching` ranks its passages for a
-query, `overview` ranks the rest, and the packer of `condense` takes them until the budget is spent.
+`sources` reads the files, `secrets` masks their keys and `layout` joins them into one text.
+`matching` ranks its passages for a query, `overview` ranks the rest, and the packer of `condense`
+takes them until the budget is spent.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
+from ..._errors import BudgetError
 from ..._public import public
 from ..._support.search import largest_fitting
-from ..._support.spans import Span
+from ..._support.spans import Span, SpanSet
 from ..._text import counting
 from ..._text.meter import Meter
 from ..condense.packer import Packing
-from ..options import Focus
+from ..options import Focus, format_of_name
 from ..shortener import Shortener, Style
 from .file_map import FileMap
 from .matching import RankedFiles
 from .overview import FilesRanking
+from .secrets import MaskedText
+from .sources import Sources
 
 
 @public()
 @dataclass(frozen=True)
 class Packed:
-    """`spans` has the kept ranges of each file that is shown, and `skipped` why one wasn't read."""
+    """The pack of some files, with what became of each, by name.
+
+    `spans` has the kept ranges of each file that is shown, in its original text. `skipped` says why
+    a file wasn't read, and `masked` how many secrets were replaced in what is shown of it.
+    """
 
     text: str = field(repr=False)
     tokens: int
     spans: dict[str, tuple[Span, ...]]
     skipped: dict[str, str]
+    masked: dict[str, int] = field(default_factory=dict)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Migrates a pickle from before `masked`."""
+        vars(self).update({"masked": {}} | state)
 
     def __str__(self) -> str:
         return self.text
 
 
-def pack(
-    meter: Meter, texts: Mapping[str, str], skipped: dict[str, str], max_tokens: int, focus: Focus
-) -> Packed:
+def pack(meter: Meter, read: Sources, max_tokens: int, focus: Focus, *, masks: bool) -> Packed:
+    """Secrets are masked first, so that neither a cut nor `score` can see a part of one."""
+    masked = {
+        name: MaskedText(text, is_code=format_of_name(name) == "code")
+        for name, text in (read.texts if masks else {}).items()
+    }
+    texts = read.texts | {name: each.text for name, each in masked.items()}
+    text, tokens, kept = _packed(meter, texts, max_tokens, focus)
+    counts = {name: masked[name].masks_in(spans) for name, spans in kept.items() if masks}
+    for name in filter(masked.get, kept):
+        kept[name] = SpanSet(map(masked[name].in_original, kept[name])).spans
+    return Packed(text, tokens, kept, read.skipped, {name: n for name, n in counts.items() if n})
+
+
+def _packed(
+    meter: Meter, texts: Mapping[str, str], max_tokens: int, focus: Focus
+) -> tuple[str, int, dict[str, tuple[Span, ...]]]:
     room = meter.room(max_tokens)
     layout = FilesRanking(texts, room)
     count = partial(counting.count, meter, ceiling=room)
@@ -72,4 +100,8 @@ def pack(
         )
         for file, own in layout.kept_by_file(spans)
     }
-    return Packed(text, tokens + meter.overhead, kept, skipped)
+    if not kept:
+        first = layout.files[0]
+        frame = counting.count(meter, layout.shown(*first.opening) + layout.shown(*first.closing))
+        raise BudgetError(max(frame, max_tokens) + 1, max_tokens, "a pack that shows any file")
+    return text, tokens + meter.overhead, kept

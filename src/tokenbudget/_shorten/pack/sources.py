@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,19 +13,15 @@ from pathspec import GitIgnoreSpec
 
 from ..._errors import InputTooLargeError, TokenBudgetError
 from ..._io import files, folders
-from ..._io.decoding import Decoding, with_advice
+from ..._io.decoding import Decoding
 from ..._support import checks
 from ..._support.suffixes import suffix_of
 from ...documents._reading import Extract, read_pieces
 from ..options import MAX_CONDENSED_CHARS, format_of_name
+from .secret_shapes import SECRET_FILE
+from .secrets import holds_a_private_key
 
 _MOST_CHARS = 1_000_000_000
-# A key's own lines follow its header, unlike in code that only looks for one.
-_PRIVATE_KEY = re.compile(
-    r"PRIVATE KEY(?: BLOCK)?(?:-----| ----)(?:\s|\\+[rn]|\W{,40}[\w+/]{24})"
-    r"|PuTTY-User-Key-File-\d: \w|AGE-SECRET-KEY-1[0-9A-Z]{40}"
-)
-_KEY_WORDS = ("PRIVATE KEY", "PuTTY-User-Key", "AGE-SECRET-KEY")
 
 
 class _Source(NamedTuple):
@@ -42,11 +38,16 @@ class Sources:
         sources: Any,
         include: Iterable[str],
         exclude: Iterable[str],
+        decoding: Decoding,
         on_read: Callable[[int], None] | None = None,
     ) -> None:
         self.texts: dict[str, str] = {}
         self.skipped: dict[str, str] = {}
-        self._include, self._exclude = _patterns(include, "include"), _patterns(exclude, "exclude")
+        included, excluded = _patterns(include, "include"), _patterns(exclude, "exclude")
+        self._include, self._exclude = map(GitIgnoreSpec.from_lines, (included, excluded))
+        #: The names in the patterns, such as ".github" and "**" in ".github/**".
+        self._included_names = {name for pattern in included for name in pattern.split("/")}
+        self._decoding = decoding
         self._on_read = on_read
         if isinstance(sources, Mapping):
             for name, text in sources.items():
@@ -70,6 +71,14 @@ class Sources:
         self.skipped[names[0]] = "excluded" if is_included else "not included"
         return False
 
+    def _is_asked_for(self, hidden_name: str) -> bool:
+        """As in a shell, a wildcard alone matches no hidden name."""
+        named = (name for name in self._included_names if name.startswith("."))
+        return any(fnmatchcase(hidden_name, name) for name in named)
+
+    def _holds_secrets(self, file_name: str) -> bool:
+        return bool(SECRET_FILE.fullmatch(file_name)) and file_name not in self._included_names
+
     def _read(self, paths: list[str]) -> None:
         found: dict[str, _Source] = {}
         for source in self._found(paths):
@@ -81,13 +90,15 @@ class Sources:
             # Beside source code, HTML is a template, whose markup matters.
             extract: Extract = "office" if has_code and "htm" in suffix_of(name) else "all"
             try:
-                with closing(read_pieces(path, Decoding(), extract, self._on_read)) as pieces:
-                    text = files.joined(pieces, MAX_CONDENSED_CHARS, "it")
+                with closing(read_pieces(path, self._decoding, extract, self._on_read)) as pieces:
+                    text = files.joined(pieces, MAX_CONDENSED_CHARS, path)
             except (TokenBudgetError, ValueError, OSError) as error:
-                why = getattr(error, "strerror", None) or with_advice(error, "save it as UTF-8")
+                if is_named:
+                    raise
+                why = getattr(error, "strerror", None) or str(error)
                 self.skipped[name] = why.removeprefix(f"{path}: ").replace(path, name)
                 continue
-            if not is_named and _holds_a_key(text):
+            if not is_named and holds_a_private_key(text):
                 self.skipped[name] = "it holds a private key"
                 continue
             self.texts[name] = text
@@ -117,10 +128,15 @@ class Sources:
                 yield from [_Source(name_of(path), path, True)] * self._is_wanted(name_of(path))
                 continue
             for file in folders.walk(
-                path, lambda error: skip(error.filename, str(error.strerror)), skip
+                path,
+                lambda error: skip(error.filename, str(error.strerror)),
+                skip,
+                self._is_asked_for,
             ):
                 if os.path.islink(file):  # `walk` has skipped those to files that are listed.
                     skip(file, "a link that leads out of the folder, or to a file that is skipped")
+                elif self._holds_secrets(os.path.basename(file)):
+                    skip(file, "a file of that name holds secrets")
                 elif self._is_wanted(name_of(file), os.path.relpath(file, path)):
                     yield _Source(name_of(file), file, False)
 
@@ -140,10 +156,6 @@ def _paths(sources: Any) -> list[str]:
     return paths
 
 
-def _patterns(patterns: Iterable[str], name: str) -> GitIgnoreSpec:
+def _patterns(patterns: Iterable[str], name: str) -> list[str]:
     given = [patterns] if isinstance(patterns, str) else checks.items(patterns, name)
-    return GitIgnoreSpec.from_lines([checks.string(each, f"Each of {name}") for each in given])
-
-
-def _holds_a_key(text: str) -> bool:
-    return any(word in text for word in _KEY_WORDS) and _PRIVATE_KEY.search(text) is not None
+    return [checks.string(each, f"Each of {name}") for each in given]
