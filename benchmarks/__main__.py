@@ -13,13 +13,14 @@ from .accuracy import accuracy
 from .harness import Scale
 from .offline import fill_tiktoken_cache
 from .retention import retention
+from .secrets import secrets
 
-if sys.argv[1:2] in (["accuracy"], ["retention"]):
+if sys.argv[1:2] in (["accuracy"], ["retention"], ["secrets"]):
     # These need none of the peers that the timed suites import.
     if len(sys.argv) != 3:
         raise SystemExit(f"usage: python -m benchmarks {sys.argv[1]} FOLDER")
-    measure = accuracy if sys.argv[1] == "accuracy" else retention
-    raise SystemExit(measure(Path(sys.argv[2])))
+    measures = {"accuracy": accuracy, "retention": retention, "secrets": secrets}
+    raise SystemExit(measures[sys.argv[1]](Path(sys.argv[2])))
 
 from . import agents, budgets, condensing, counting, documents, generation, processes, structure
 
@@ -52,8 +53,9 @@ PACKAGES = (
 parser = argparse.ArgumentParser(
     prog="python -m benchmarks",
     description=__doc__,
-    epilog="`accuracy FOLDER` checks request counts against recordings, and "
-    "`retention FOLDER` what condense keeps of labelled data.",
+    epilog="`accuracy FOLDER` checks request counts against recordings, "
+    "`retention FOLDER` what condense keeps of labelled data, "
+    "and `secrets FOLDER` what pack masks.",
 )
 parser.add_argument(
     "suites", nargs="*", metavar="SUITE", help=f"default: all of {', '.join(SUITES)}"
