@@ -62,7 +62,9 @@ def repositories(by_kind: dict[str, list[dict]]) -> None:
         for repository in listed
     ]
     groups = {kind: [each for own, _, each in found if own == kind] for kind in by_kind}
-    groups["Both, held-out repositories"] = [each for _, is_tuned, each in found if not is_tuned]
+    for kind in by_kind:
+        held_out = [each for own, is_tuned, each in found if own == kind and not is_tuned]
+        groups[f"{kind}, held-out repositories"] = held_out
     groups["Both, repositories tuned on"] = [each for _, is_tuned, each in found if is_tuned]
     for name, group in groups.items():
         tasks = [[task for each in group for task in each[at]] for at in range(len(methods))]

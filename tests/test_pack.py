@@ -245,3 +245,12 @@ def test_a_budget_too_small_for_anything_is_an_error(cli, tok, folder, budget):
 def test_a_slow_pack_gives_the_size_that_it_read(folder, caplog):
     get_tokenizer(slow_call_ms=0).pack(folder / "docs", 99)
     assert "on 8 characters" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [("About the anchor\nThe buoy is mentioned.", "anchor"), ("anchor buoy buoy buoy", "buoy")],
+)
+def test_a_title_and_a_repeated_word_weigh_more(query, first):
+    for texts in (["anchor", "buoy"], ["buoy", "anchor"]):
+        assert texts[relevance.ranked_texts(texts, query)[0]] == first

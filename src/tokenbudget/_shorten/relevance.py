@@ -14,7 +14,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate, chain, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import regex
 
@@ -45,6 +45,8 @@ _SATURATION, _LENGTH_WEIGHT = 1.2, 0.5
 # A passage is also read with this many on each side of it, since an answer seldom repeats all of
 # its question's words.
 _REACHES = (2, 8)
+# The first line of a long query is its title, so each of its words weighs this much more.
+_TITLE_WEIGHT = 3
 # A passage with less than this share of the best score is no match.
 _LEAST_SHARE = 0.1
 # A term in more of the passages than this says nothing of what is near it.
@@ -55,6 +57,14 @@ _SCORE_NOTE = (
     "score is called once, with a list of items or passages, and returns a number for each. "
     'If each item holds its own number, Rule takes the path to it, as in Rule(score="score").'
 )
+
+
+class Term(NamedTuple):
+    """A word of the query, or its stem."""
+
+    weight: float
+    #: How often each passage has it.
+    counts: Counter[int]
 
 
 def ranked(text: str, edges: Sequence[int], query: str, *, flows: bool) -> list[int]:
@@ -115,24 +125,23 @@ def ranked_by(score: Score, items: list[Any]) -> list[int]:
     return sorted(range(len(items)), key=scores.__getitem__, reverse=True)
 
 
-def term_counts(text: str, edges: Sequence[int], query: str) -> Iterable[Counter[int]]:
-    """For each of the query's terms, how often each passage has it."""
+def term_counts(text: str, edges: Sequence[int], query: str) -> Iterable[Term]:
     is_long = len(query) > _LONG_QUERY_CHARS
     return (_counts_by_vocabulary if is_long else _counts)(text, edges, query)
 
 
 def scores_of(
-    terms: Iterable[Counter[int]], edges: Sequence[int], *, flows: bool = False
+    terms: Iterable[Term], edges: Sequence[int], *, flows: bool = False
 ) -> dict[int, float]:
     """For the passages that match. If the text `flows`, those near a match score too."""
     size = len(edges) - 1
     usual_chars = max(edges[-1] / max(size, 1), 1)
     scores: dict[int, float] = defaultdict(float)
-    for counts in terms:
-        rarity = math.log(1 + (size - len(counts) + 0.5) / (len(counts) + 0.5))
+    for weight, counts in terms:
+        worth = weight * math.log(1 + (size - len(counts) + 0.5) / (len(counts) + 0.5))
         for index, times in counts.items():
             length = (edges[index + 1] - edges[index]) / usual_chars
-            scores[index] += rarity * _saturated(times / (1 + _LENGTH_WEIGHT * (length - 1)))
+            scores[index] += worth * _saturated(times / (1 + _LENGTH_WEIGHT * (length - 1)))
         if not flows or len(counts) > max(_COMMON_SHARE * size, 3):
             continue
         for reach in _REACHES:
@@ -141,17 +150,17 @@ def scores_of(
                 for other in range(max(index - reach, 0), min(index + reach + 1, size)):
                     nearby[other] += times * (1 - abs(other - index) / (2 * reach + 2))
             for index, amount in nearby.items():
-                scores[index] += rarity * _saturated(amount)
+                scores[index] += worth * _saturated(amount)
     return scores
 
 
-def _counts(text: str, edges: Sequence[int], query: str) -> Iterator[Counter[int]]:
+def _counts(text: str, edges: Sequence[int], query: str) -> Iterator[Term]:
     passage_after = partial(bisect_right, edges[1:])
-    for positions in _occurrences(text, _folded(text), query):
-        yield Counter(map(passage_after, positions))
+    for weight, positions in _occurrences(text, _folded(text), query):
+        yield Term(weight, Counter(map(passage_after, positions)))
 
 
-def _counts_by_vocabulary(text: str, edges: Sequence[int], query: str) -> list[Counter[int]]:
+def _counts_by_vocabulary(text: str, edges: Sequence[int], query: str) -> list[Term]:
     """For many terms. Each is sought in the text's distinct words, which are far fewer."""
 
     def passages() -> Iterator[list[bytes]]:
@@ -160,17 +169,17 @@ def _counts_by_vocabulary(text: str, edges: Sequence[int], query: str) -> list[C
 
     vocabulary = [*{*chain.from_iterable(passages())}]
     words = [word.decode() for word in vocabulary]
-    counts: list[Counter[int]] = []
+    terms: list[Term] = []
     terms_of: dict[bytes, list[Counter[int]]] = defaultdict(list)
-    for in_words in _counts("\n".join(words), _edges_of(words), query):
-        counts.append(Counter())
+    for weight, in_words in _counts("\n".join(words), _edges_of(words), query):
+        terms.append(Term(weight, Counter()))
         for word in in_words.elements():
-            terms_of[vocabulary[word]].append(counts[-1])
+            terms_of[vocabulary[word]].append(terms[-1].counts)
     for index, passage in enumerate(passages()):
         for found, times in Counter(filter(terms_of.__contains__, passage)).items():
-            for term in terms_of[found]:
-                term[index] = term.get(index, 0) + times
-    return counts
+            for counts in terms_of[found]:
+                counts[index] = counts.get(index, 0) + times
+    return terms
 
 
 def _edges_of(texts: Sequence[str]) -> list[int]:
@@ -191,31 +200,40 @@ def _folded(text: str) -> str:
     return "".join(block.replace("İ", "i").lower() for block in blocks)
 
 
-def _occurrences(text: str, folded: str, query: str) -> Iterator[list[int]]:
-    """Where each of the query's terms is."""
-    words: dict[str, None] = {}
-    runs: dict[str, None] = {}
+def _words_of(query: str) -> tuple[Counter[str], Counter[str]]:
+    """Its words, and its runs of characters in scripts with no spaces."""
+    words, runs = Counter[str](), Counter[str]()
     for pairs, triples, word in _RUN.findall(query):
         if word:
-            words[_folded(word)] = None
+            words[_folded(word)] += 1
         else:
             run, width = pairs or triples, 2 if pairs else 3
-            runs.update({run[at : at + width]: None for at in range(max(len(run) - width + 1, 1))})
+            runs.update(run[at : at + width] for at in range(max(len(run) - width + 1, 1)))
+    return words, runs
+
+
+def _occurrences(text: str, folded: str, query: str) -> Iterator[tuple[float, list[int]]]:
+    """Each of the query's terms: its weight, and where it is."""
+    words, runs = _words_of(query)
+    title = {*chain(*_words_of(query.lstrip().partition("\n")[0]))}
+    weights = {
+        term: (1 + math.log(times)) * (_TITLE_WEIGHT if term in title else 1)
+        for term, times in (words + runs).items()
+    }
     for run in [*runs][:_MOST_TERMS]:
-        yield [found.start() for found in re.finditer(re.escape(run), folded)]
+        yield weights[run], [found.start() for found in re.finditer(re.escape(run), folded)]
     telling = [word for word in words if word not in _STOP_WORDS]
     for word in (telling if telling or runs else [*words])[:_MOST_TERMS]:
-        stem = _stem(word)
+        stem, weight = _stem(word), weights[word]
         found = map(re.Match.start, re.finditer(re.escape(stem), folded))
         starts = [at for at in found if _is_edge(text, at)]
-        yield [
-            at for at in starts if folded.startswith(word, at) and _is_edge(text, at + len(word))
-        ]
+        whole = (at for at in starts if folded.startswith(word, at))
+        yield weight, [at for at in whole if _is_edge(text, at + len(word))]
         if len(stem) > 3 and stem.isalpha():
-            yield starts
+            yield weight, starts
         elif stem.isalpha():  # "key" finds "keys", but not "keyboard".
-            ends = ((at, at + len(stem)) for at in starts)
-            yield [at for at, end in ends if _is_edge(text, end + folded.startswith("s", end))]
+            ends = ((at, at + len(stem) + folded.startswith("s", at + len(stem))) for at in starts)
+            yield weight, [at for at, end in ends if _is_edge(text, end)]
 
 
 def _stem(word: str) -> str:

@@ -97,11 +97,14 @@ def _scores(layout: FilesLayout, query: str) -> dict[int, float]:
     return scores
 
 
-def _whole_file_shares(layout: FilesLayout, terms: list[Counter[int]]) -> dict[int, float]:
+def _whole_file_shares(layout: FilesLayout, terms: list[relevance.Term]) -> dict[int, float]:
     """Each file's match as one passage, as a share of the best file's."""
     # A file's units are its passages, its opening and its closing.
     places = [at for at, file in enumerate(layout.files) for _ in range(len(file.passages) + 2)]
-    by_file = (Counter(map(places.__getitem__, counts.elements())) for counts in terms)
+    by_file = (
+        relevance.Term(weight, Counter(map(places.__getitem__, counts.elements())))
+        for weight, counts in terms
+    )
     scores = relevance.scores_of(
         by_file, [*(file.opening[0] for file in layout.files), len(layout.text)]
     )
