@@ -61,7 +61,7 @@ def test_a_pack_fits_fills_and_is_faithful(budget, query):
     shown = shown_files(packed.text)
     assert shown.keys() == packed.spans.keys()
     for name, spans in packed.spans.items():
-        text, marks = REPOSITORY[name], re.compile(r"\[…[^]]*\]\n?")
+        text, marks = REPOSITORY[name], re.compile(r"(?m)\[…[^]]*\]\n?|^…\n")
         assert marks.sub("", shown[name]).split() == "".join(text[a:b] for a, b in spans).split()
         gaps = [(a, b) for (_, a), (b, _) in pairwise([(0, 0), *spans, (len(text), 0)]) if b > a]
         assert len(gaps) <= len(marks.findall(shown[name]))
@@ -112,9 +112,9 @@ def test_score_is_called_once_with_every_passage(tok):
 
 
 def test_with_no_query_the_readme_and_outlines_come_first(tok):
-    shown = shown_files(tok.pack(REPOSITORY, 330).text)
+    shown = shown_files(tok.pack(REPOSITORY, 900).text)
     assert "It books crossings." in shown["README.md"]
-    assert shown["src/core.py"] == "def connect(port):\n[… 400 lines]\n"
+    assert shown["src/core.py"] == "def connect(port):\n…\n"
 
 
 def test_the_map_names_every_file_or_folds_folders(tok):
@@ -207,7 +207,7 @@ def test_both_ways_of_counting_terms_agree():
     query = noise("{} {} ", 30) + "http config key naïve 时刻 istanbul error"
     direct = [*relevance._counts(text, edges, query)]
     assert relevance._counts_by_vocabulary(text, edges, query) == direct
-    assert sum(map(bool, direct)) > 8
+    assert sum(bool(term.counts) for term in direct) > 8
 
 
 def test_documents_share_the_budget_whatever_their_names(tok):
@@ -254,3 +254,43 @@ def test_a_slow_pack_gives_the_size_that_it_read(folder, caplog):
 def test_a_title_and_a_repeated_word_weigh_more(query, first):
     for texts in (["anchor", "buoy"], ["buoy", "anchor"]):
         assert texts[relevance.ranked_texts(texts, query)[0]] == first
+
+
+def ruby_project():
+    def source(name, methods):
+        body = "".join(
+            f"    def {name.lower()}_{n}(site, options)\n      site.add({n}, options)\n"
+            f"      site.write(options.fetch(:destination))\n    end\n\n"
+            for n in range(methods)
+        )
+        return f"module Press\n  class {name}\n{body}  end\nend\n"
+
+    logo = '<p align="center"><img src="art/logo.png" width="400"></p>'
+    badges = "".join(
+        f"[![Build {n}](https://ci.test/{n}.svg)](https://ci.test/{n})\n" for n in range(9)
+    )
+    return {
+        "README.md": f"{logo}\n\n# Press\n\n{badges}\nIt builds sites.\n",
+        **{f"lib/press/helper{n}.rb": source(f"Helper{n}", 1) for n in range(175)},
+        "lib/press/site.rb": source("Site", 12),
+        "lib/press/page.rb": source("Page", 9),
+        "lib/press/words.rb": "# An explanation of this repo's code.\n" * 9,
+    }
+
+
+@pytest.mark.parametrize("query", [None, "Explain this repo", "What does this project do?"])
+def test_an_overview_shows_what_the_project_is_and_its_main_files(tok, query):
+    text = tok.pack(ruby_project(), 4000, query=query).text
+    shown = shown_files(text)
+    assert "It builds sites." in shown["README.md"]
+    assert "ci.test" not in text
+    assert "logo.png" not in text
+    assert shown["lib/press/site.rb"].count("def site_") == 12
+    assert shown["lib/press/page.rb"].count("def page_") == 9
+    assert sum(map(count, re.findall(r"(?m)^(?:…|\[….*\])\n", text))) <= 4000 / 8
+
+
+def test_a_short_question_gets_the_readmes_opening(tok):
+    shown = shown_files(tok.pack(ruby_project(), 2000, query="Who sets the destination?").text)
+    assert "It builds sites." in shown["README.md"]
+    assert len(shown) > 10

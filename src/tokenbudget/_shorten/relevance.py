@@ -200,6 +200,11 @@ def _folded(text: str) -> str:
     return "".join(block.replace("İ", "i").lower() for block in blocks)
 
 
+def telling_words(query: str) -> list[str]:
+    """Its terms, in lower case, without question words."""
+    return [word for word in chain(*_words_of(query)) if word not in _STOP_WORDS]
+
+
 def _words_of(query: str) -> tuple[Counter[str], Counter[str]]:
     """Its words, and its runs of characters in scripts with no spaces."""
     words, runs = Counter[str](), Counter[str]()

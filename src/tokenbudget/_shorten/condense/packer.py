@@ -68,9 +68,7 @@ class Packer:
         self._ranking = ranking
         self.max_tokens = max_tokens
         self._sizes = ranking.span_tokens
-        self._mark_tokens = meter.engine.count(
-            ranking.gap_line(12, 0) + "\n" if ranking.has_lines else MARK
-        )
+        self._mark_tokens = meter.engine.count(ranking.usual_mark())
         self._cap = max(int(max_tokens * ranking.most_share), _ALWAYS_WHOLE_TOKENS)
         # A small budget is soon as full as it can be, and each miss may cost a cut.
         self._most_misses = min(_MOST_MISSES, 4 * max_tokens + 1)

@@ -121,6 +121,10 @@ class Ranking:
         """The mark for whole lines that are left out before `end`."""
         return f"[… {lines} line{'s' * (lines != 1)}]"
 
+    def usual_mark(self) -> str:
+        """What the packer estimates a gap by."""
+        return self.gap_line(12, 0) + "\n" if self.has_lines else MARK
+
     def __len__(self) -> int:
         return len(self.edges) - 1
 

@@ -5,13 +5,19 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import islice
 
 from ..._support.lazy import cached_property
 from ..._support.spans import Span
 from .. import relevance
+from ..condense.packer import Claim
 from ..condense.ranked import RankedText
+from ..condense.ranking import BudgetShare
+from ..condense.shares import README_OPENING, README_OPENING_PARAGRAPHS
 from ..file_roles import FileRole
 from .layout import FilesLayout
+from .overview import FilesRanking
 
 # A passage's score is its own match, as a share of the best one, plus these shares of other things.
 # The retention benchmark's repositories set them. First, of the matches one and two passages away:
@@ -45,7 +51,7 @@ _LEAST_SHARE = 0.05
 
 
 class RankedFiles(RankedText):
-    ranking: FilesLayout
+    ranking: FilesRanking
 
     @cached_property
     def matches(self) -> list[Span]:
@@ -66,6 +72,13 @@ class RankedFiles(RankedText):
         by_words = [places[at] for at in best] if query else None
         best = relevance.reranked(score, len(passages), with_name, by_words)
         return [layout.unit(passages[place]) for place in best]
+
+    def _claims(self, share: BudgetShare) -> Iterator[Claim]:
+        yield from super()._claims(share)
+        # A short question doesn't say what the project is.
+        if 0 < len(self._focus.query or "") <= _SHORT_QUESTION_CHARS:
+            opening = islice(self.ranking.readme_prose(), README_OPENING_PARAGRAPHS)
+            yield Claim(opening, README_OPENING)
 
 
 def _scores(layout: FilesLayout, query: str) -> dict[int, float]:

@@ -21,7 +21,7 @@ from ..options import Focus, format_of_name
 from ..shortener import Shortener, Style
 from .file_map import FileMap
 from .matching import RankedFiles
-from .overview import FilesRanking
+from .overview import FilesRanking, asks_for_overview
 from .secrets import MaskedText
 from .sources import Sources
 
@@ -67,7 +67,9 @@ def _packed(
     meter: Meter, texts: Mapping[str, str], max_tokens: int, focus: Focus
 ) -> tuple[str, int, dict[str, tuple[Span, ...]]]:
     room = meter.room(max_tokens)
-    layout = FilesRanking(texts, room)
+    if focus.query and asks_for_overview(focus.query):
+        focus = focus._replace(query=None)
+    layout = FilesRanking(texts, room, is_overview=not focus.asks)
     count = partial(counting.count, meter, ceiling=room)
     whole_tokens = Shortener(meter, layout.text, Style()).whole_tokens(room)
     fits_whole = whole_tokens <= room
