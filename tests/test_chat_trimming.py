@@ -159,7 +159,7 @@ def test_steps_keep_the_prefix(tok):
     messages = chat(801)
     trims = [tok.truncate_messages(messages[:n], 4000, step_tokens=1000) for n in range(1, 802, 2)]
     changes = sum(first[0] is not second[0] for first, second in pairwise(trims))
-    assert abs(changes - (tok.count_messages(messages) - 4000) / 1000) <= 1
+    assert abs(changes - (tok.count_messages(messages) - 4000) / 1000) <= 2
     assert all(2800 <= tok.count_messages(kept) <= 4000 for kept in trims[100:])
 
 

@@ -43,7 +43,7 @@ def talk(shape, texts):
 
 
 def run(label, pairs=60):
-    return [TASK, *(text for n in range(pairs) for text in (f"ls {n}", label + words(80)))]
+    return [TASK, *(text for n in range(pairs) for text in (f"ls {n}", label + words(100)))]
 
 
 @pytest.mark.parametrize("shape", TURNS)
@@ -54,7 +54,7 @@ def test_observations_are_results_so_the_task_stays(shape):
     assert fit.dropped == tuple(range(1, fit.dropped[-1] + 1))
     assert len(fit.dropped) % 2 == 0
     assert fit.size.tokens > 900
-    assert 0 in fitted(messages, 1000, key=key, observations=False)[0].dropped
+    assert 0 in fitted(messages, 1000, key=key, observations=False, marks=False)[0].dropped
     fit, kept = fitted(messages, 3000, key=key, keep_results=2)
     assert not fit.dropped
     assert "cleared" in str(kept[2])
@@ -192,7 +192,11 @@ def test_two_pinned_requests_get_a_minimal_reply_or_an_error():
     with pytest.raises(BudgetError) as caught:
         fitted(messages, 132, pin=[0, 4])
     _, kept = fitted(messages, caught.value.needed, pin=[0, 4])
-    assert [message["content"] for message in kept] == [words(60), "…", words(60)]
+    assert [message["content"] for message in kept] == [
+        words(60),
+        "[Reply removed to save space]",
+        words(60),
+    ]
 
 
 def screenshots(size, data):

@@ -86,7 +86,7 @@ def test_a_plain_chat_loses_its_oldest_turns():
     _, messages = talk("completions", [f"Turn {n}." + words(40) for n in range(61)])
     _, kept = fitted(messages, 1000)
     assert without_note(kept)[-15:] == messages[-15:]
-    assert "Turn 0." not in str(kept)
+    assert "Turn 2." not in str(kept)
 
 
 @pytest.mark.parametrize("shape", EVERY_SHAPE)
@@ -185,7 +185,7 @@ def test_a_dropped_breakpoint_moves_to_the_nearest_message(shape):
     marked, sign = BREAKPOINTS[shape]
     key, messages = talk(shape, [words(60)] * 41)
     messages[2] = marked
-    fit, kept = fitted(messages, 1000, "claude-sonnet-4-5", key)
+    fit, kept = fitted(messages, 1000, "claude-sonnet-4-5", key, marks=False)
     assert 2 in fit.dropped
     assert [at for at, message in enumerate(without_note(kept)) if sign in str(message)] == [0]
 

@@ -239,7 +239,9 @@ def with_openai_agents(script, options, is_async):
 
     model = ScriptedModel([{"responder": answer}] * 13)
     model.model = "gpt-4o"
-    agent = agents.Agent("reader", model=model, tools=[agents.function_tool(look)])
+    tools = [agents.function_tool(look), BudgetFilter.recall_tool]
+    agent = agents.Agent("reader", model=model, tools=tools)
+    del options["recall_tool"]
     config = agents.RunConfig(
         call_model_input_filter=BudgetFilter(**options), tracing_disabled=True
     )
@@ -249,7 +251,6 @@ def with_openai_agents(script, options, is_async):
         return [event async for event in agents.Runner.run_streamed(**run).stream_events()]
 
     asyncio.run(streamed()) if is_async else agents.Runner.run_sync(**run)
-    assert len(agent.tools) == 1
 
 
 @pytest.mark.parametrize("is_async", [False, True], ids=["sync", "async"])

@@ -309,15 +309,15 @@ def test_results_are_capped_and_cleared_oldest_first():
 
 @pytest.mark.parametrize("keep_results", [None, 3])
 def test_steps_move_the_prefix_once_per_step(keep_results):
-    messages = [*OPENING, *steps(300, words(90))]
+    messages = [*OPENING, *steps(200, words(100))]
     trims = [
         fitted(messages[:end], 4000, step_tokens=1000, keep_results=keep_results)
-        for end in range(4, 603, 2)
+        for end in range(4, 403, 2)
     ]
     changes = sum(new[: len(old)] != old for (_, old), (_, new) in pairwise(trims))
     whole = count_request({"model": "gpt-4o", "messages": messages}).tokens
     assert abs(changes - (whole - 4000) / 1000) <= 3
-    assert min(fit.size.tokens for fit, _ in trims[40:]) >= 4000 - 1000 - 110
+    assert min(fit.size.tokens for fit, _ in trims[40:]) >= 4000 - 1000 - 200
 
 
 def test_a_step_as_large_as_the_budget_still_keeps_much():

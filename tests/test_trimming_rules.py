@@ -65,7 +65,7 @@ def test_a_pinned_step_brings_its_request_and_that_turns_reply():
 def test_the_latest_system_message_stays_and_older_ones_within_a_tenth():
     notes = [say("system", f"{n}" + words(25)) for n in range(3)]
     messages = [*OPENING, *notes, *talk(21)[1:]]
-    kept = kept_indexes(messages, 440)
+    kept = kept_indexes(messages, 440, marks=False)
     assert [index for index in kept if index < 6] == [0, 3, 4]
 
 
@@ -90,8 +90,8 @@ def test_many_pins_read_each_message_about_once():
 def test_results_in_one_message_are_cleared_one_at_a_time():
     uses = [{"type": "tool_use", "id": c, "name": "f", "input": {}} for c in "abc"]
     results = [{"type": "tool_result", "tool_use_id": c, "content": words(100)} for c in "abc"]
-    messages = [OPENING[1], say("assistant", uses), say("user", results)]
-    _, kept = fitted(messages, 420, "claude-sonnet-4-5", keep_results=1)
+    messages = [OPENING[1], say("assistant", uses), say("user", results), *talk(3)[1:]]
+    _, kept = fitted(messages, 520, "claude-sonnet-4-5", keep_results=1)
     assert ["cleared" in block["content"] for block in kept[2]["content"]] == [True, False, False]
 
 

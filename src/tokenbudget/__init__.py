@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from ._chat.counting.chat_models import CHAT_MODELS, ChatModel
     from ._chat.recall_tool import RECALL_TOOL
     from ._chat.sizes import RequestFit, RequestSize
+    from ._chat.trim_options import TrimOptions
     from ._fields.results import FieldFit, Fit
     from ._fields.rule import Rule
     from ._requests.guard import Guard
@@ -60,6 +61,7 @@ __all__ = [
     "TokenBudgetError",
     "TokenCollection",
     "TokenizerLoadError",
+    "TrimOptions",
     "UnknownTokenizerError",
     "aget_tokenizer",
     "count_request",
@@ -76,6 +78,7 @@ _LAZY = {
     "_chat.counting.chat_models": ("CHAT_MODELS", "ChatModel"),
     "_chat.recall_tool": ("RECALL_TOOL",),
     "_chat.sizes": ("RequestFit", "RequestSize"),
+    "_chat.trim_options": ("TrimOptions",),
     "_shorten.condensed": ("Condensed",),
     "_shorten.pack.packing": ("Packed",),
     "_fields.results": ("FieldFit", "Fit"),

@@ -28,7 +28,10 @@ from ._text.splitting import TokenCollection
 from ._text.truncating import KEEPS, Keep
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from ._chat.budgeting import Chat
+    from ._chat.trim_options import TrimOptions
     from ._fields.prompt import HasMessages
     from ._fields.results import Fit
     from ._fields.rule import Rule
@@ -617,13 +620,7 @@ class TextTokenizer:
         system: str | Iterable[Any] | None = None,
         model: str | None = None,
         counter: Callable[[list[MessageT]], int] | None = None,
-        step_tokens: int | None = None,
-        drop_thinking: bool = False,
-        pin: Iterable[int] | Callable[[MessageT], object] = (),
-        keep_results: int | None = 3,
-        max_result_tokens: int | None = None,
-        observations: Callable[[MessageT], object] | bool | None = None,
-        shorten_calls: bool = False,
+        **options: Unpack[TrimOptions],
     ) -> list[MessageT]:
         """The part of a history that matters most, fits, and that its API accepts.
 
@@ -632,27 +629,21 @@ class TextTokenizer:
 
         Args:
             counter: Replaces local counting, for example with a provider's endpoint.
-            step_tokens: Moves the cut in steps of about this size, to keep a prompt cache warm.
-            drop_thinking: Removes thinking blocks, even from a history that fits.
-            pin: Indexes, or a test of a message. Those messages stay as they are.
-            keep_results: All but the latest so many results may become a note before any step goes.
-                `None` turns that off.
-            max_result_tokens: Caps every tool result, even in a history that fits.
-            observations: Which user messages hold a tool's output: a test of a message, `True` for
-                all after the first answer, or `False`. By default they are known by their labels.
-            shorten_calls: Shortens long strings in answered calls' arguments, as results are.
+            options: See `TrimOptions`.
         """
         from ._chat.formats.requests import read_messages
-        from ._chat.trimming.options import TrimOptions
+        from ._chat.trim_options import CheckedOptions
 
-        options, max_tokens = (
-            TrimOptions.among(locals()),
+        checked, max_tokens = (
+            CheckedOptions.of(options),
             checks.integer(max_tokens, "max_tokens", 0),
         )
         if checks.function(counter, "counter") and (tools is not None or system is not None):
             raise ValueError("counter covers the whole request, so leave out tools and system.")
         envelope, listed = read_messages(messages, tools, system, model)
-        return self._chat.trim(envelope, listed, max_tokens, options, counter).raws
+        trimmed = self._chat.trim(envelope, listed, max_tokens, checked, counter)
+        trimmed.warn()
+        return trimmed.raws
 
     @timed
     def recall(
@@ -662,6 +653,7 @@ class TextTokenizer:
         *,
         query: str | None = None,
         ref: str | int | None = None,
+        line: int | None = None,
     ) -> str:
         """Excerpts of a history, word for word, each under its speaker and reference.
 
@@ -669,14 +661,15 @@ class TextTokenizer:
         [user, ref 0]
         My cat is Miso.
 
-        A `ref` is a call's id or a message's index, and a `query` selects passages. Both may come
-        from a model, so a mistake in them gets an answer that says what to send, not an error.
+        A `ref` is a call's id or a message's index, and a `query` selects passages. With `line`,
+        the `ref` is read on from that line, counted from 1. All three may come from a model, so a
+        mistake in them gets an answer that says what to send, not an error.
         """
         from ._chat.formats.requests import read_messages
         from ._chat.recall import recall
 
         room = self._meter.room(self._budget(max_tokens))
-        return recall(self._meter, read_messages(messages)[1], room, query, ref)
+        return recall(self._meter, read_messages(messages)[1], room, query, ref, line)
 
     @cached_property
     def _chat(self) -> Chat:

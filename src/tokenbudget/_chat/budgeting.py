@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from .._models import models
-from .._models.caps import caps_of
 from .._models.models import Model
 from .._models.names import without_fine_tune
 from .._support import checks
@@ -23,9 +22,9 @@ from .envelope import Envelope
 from .formats.reading import read_message
 from .message import Message, malformed
 from .sizes import RequestSize
-from .trimming import caps, priorities
+from .trim_options import CheckedOptions
+from .trimming import caps, reducing
 from .trimming.drafts import Drafts
-from .trimming.options import TrimOptions
 from .trimming.outcome import Trimmed, size_of
 
 Counter = Callable[[list[Any]], int]
@@ -74,30 +73,39 @@ class Chat:
         envelope: Envelope,
         raws: Sequence[Any],
         max_tokens: int,
-        options: TrimOptions,
+        options: CheckedOptions,
         counter: Counter | None = None,
         *,
         may_estimate: bool = False,
+        has_more_room: bool = False,
     ) -> Trimmed:
-        """`may_estimate` lets a tokenizer with no rules for messages go by rough ones."""
+        """`may_estimate` lets a tokenizer with no rules for messages go by rough ones.
+
+        A caller that `has_more_room` gets a `BudgetError` before what must stay is cut.
+        """
         has_rules = self._model is not None or self._template is not None
         is_rough = counter is not None or (may_estimate and not has_rules)
         make_costs = partial(self._rough_costs if is_rough else self._costs, envelope, raws)
         measure = counter and partial(_ask, counter)
-        lost_media: dict[int, list[Keys]] = {}
-        while True:
-            drafts = Drafts(raws, max_tokens, options, make_costs, measure, lost_media)
-            kept = priorities.trimmed(drafts)
-            has_caps = envelope.is_request and not self._template and any(m.media for m in kept)
-            limits = has_caps and caps_of(drafts.costs.model, on_bedrock=envelope.is_on_bedrock)
-            over = (
-                caps.excess(kept, drafts.costs.total(kept), limits, drafts.pinned) if limits else {}
-            )
-            if all({*paths} <= {*lost_media.get(index, ())} for index, paths in over.items()):
-                return Trimmed(drafts, kept)
-            # The notes free tokens, which may bring back older messages with more media.
-            for index, paths in over.items():
-                lost_media.setdefault(index, []).extend(paths)
+        has_caps = envelope.is_request and not self._template
+
+        def trim(max_tokens: int, options: CheckedOptions) -> Trimmed:
+            lost_media: dict[int, list[Keys]] = {}
+            while True:
+                drafts = Drafts(raws, max_tokens, options, make_costs, measure, lost_media)
+                trimmed = reducing.trimmed(drafts, has_more_room=has_more_room)
+                over = caps.excess(trimmed, drafts.pinned) if has_caps else {}
+                if all({*paths} <= {*lost_media.get(index, ())} for index, paths in over.items()):
+                    return trimmed
+                # The notes free tokens, which may bring back older messages with more media.
+                for index, paths in over.items():
+                    lost_media.setdefault(index, []).extend(paths)
+
+        if not options.recall_tokens:
+            return trim(max_tokens, options)
+        from .recalled_turns import with_recall
+
+        return with_recall(trim(max_tokens, options), trim, max_tokens, options)
 
     def _rough_costs(self, envelope: Envelope, raws: Sequence[Any], ceiling: int) -> Costs:
         return OpenAICosts(Sizer(self._caches, ceiling), None, envelope, None, _ROUGH_FORMULA)

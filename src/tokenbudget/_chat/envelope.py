@@ -42,6 +42,8 @@ class Envelope:
     has_task_budget: bool = False
     template_options: dict[str, Any] = field(default_factory=dict)
     output_tokens: int | None = None
+    #: What the budget leaves for output, if it was worked out from a window.
+    output_room: int | None = None
     #: Where the request has its output limit, or would have it.
     output_paths: list[Keys] = field(default_factory=list)
     context_window: int | None = None

@@ -12,6 +12,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress, count
 from typing import Any
@@ -19,7 +20,7 @@ from typing import Any
 from .._errors import MalformedMessageError
 from .._support.lazy import cached_property
 from .formats import reading
-from .message import Link, Message
+from .message import Link, Message, Result, ref_of
 from .observations import Observations, finder
 
 _QUESTION_CHARS = 500
@@ -211,11 +212,35 @@ class History:
         """Whether no user's message follows another."""
         return "useruser" not in "".join(self.roles).replace("system", "")
 
-    def with_its_systems(self, index: int) -> range:
-        end = index + 1
+    def request_with_systems(self, index: int) -> range:
+        """The request that starts this message's turn, with the system messages right after it."""
+        if (request := self.request_of(index) if index < len(self) else None) is None:
+            return range(0)
+        end = request + 1
         while end < len(self.raw) and self.roles[end] == "system":
             end += 1
-        return range(index, end)
+        return range(request, end)
+
+    def newest_calls(self, end: int) -> set[int]:
+        """For each tool, the last message before `end` that calls it."""
+        called = (indexes for indexes in self.calls_by_tool.values() if indexes[0] < end)
+        return {indexes[bisect_left(indexes, end) - 1] for indexes in called}
+
+    @cached_property
+    def calls_by_tool(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for index in self.structured:
+            for call in self[index].calls if self.roles[index] == "assistant" else ():
+                found.setdefault(call.name, []).append(index)
+        return found
+
+    def ref_of(self, result: Result, index: int) -> str:
+        return ref_of(result, index, self._first_uses)
+
+    @cached_property
+    def _first_uses(self) -> dict[Any, int]:
+        messages = (reading.read_message(self.raw[at], at) for at in reversed(self.structured))
+        return {result.id: each.index or 0 for each in messages for result in each.results}
 
 
 def _pair(message: Message, waiting: dict[Any, Message], *, may_wait: bool) -> None:

@@ -5,7 +5,7 @@ A part's `path` leads from the original message to its value, so that an edit ca
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import Any, Literal, NamedTuple
 
@@ -197,6 +197,11 @@ class Message:
         return any(m.result is None for m in self.media) or any(f.is_spoken for f in self.fixed)
 
     @property
+    def words(self) -> str:
+        """Its text that is no tool's result."""
+        return "\n".join([part.text for part in self.texts if part.result is None])
+
+    @property
     def holds_results(self) -> bool:
         return bool(self.results) or (self.link is not None and any(t.result for t in self.texts))
 
@@ -222,9 +227,14 @@ _VIEWS: dict[type, str] = {
 }
 
 
-def ref_of(result: Result, index: int | None) -> str:
-    """What `recall` knows a result by: its call's id, or else its message's index."""
-    return result.id if isinstance(result.id, str) else str(index)
+def ref_of(result: Result, index: int, first_uses: Mapping[Any, int]) -> str:
+    """What `recall` knows a result by: its call's id, or else its message's index.
+
+    Some models reuse ids. `first_uses` has the message of each id's first result.
+    """
+    if not isinstance(result.id, str):
+        return str(index)
+    return result.id if first_uses[result.id] == index else f"{result.id}#{index}"
 
 
 def where(index: int | None) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -35,15 +36,21 @@ class Quotable(NamedTuple):
     ref: str
 
 
-def recall(meter: Meter, raws: Sequence[Any], max_tokens: int, query: object, ref: object) -> str:
-    """`query` and `ref` come from a model, so a mistake in them gets an answer and no error."""
-    answer = _answer(meter, raws, max_tokens, query, ref)
+def recall(
+    meter: Meter, raws: Sequence[Any], max_tokens: int, query: object, ref: object, line: object
+) -> str:
+    """The last three come from a model, so a mistake in them gets an answer and no error."""
+    answer = _answer(meter, raws, max_tokens, query, ref, line)
     return Shortener(meter, answer, Style()).at(max_tokens).text
 
 
-def _answer(meter: Meter, raws: Sequence[Any], max_tokens: int, query: object, ref: object) -> str:
+def _answer(
+    meter: Meter, raws: Sequence[Any], max_tokens: int, query: object, ref: object, line: object
+) -> str:
     if not isinstance(query, (str, type(None))) or type(ref) not in (str, int, type(None)):
-        return f"Each argument must be a string. {_USAGE}"
+        return f"ref and query must be strings. {_USAGE}"
+    if line is not None and (ref is None or not re.fullmatch(r"[1-9][0-9]{,8}", str(line))):
+        return 'Send "line" as a number from 1, together with "ref".'
     words, wanted = (query or "").strip(), str("" if ref is None else ref).strip()
     if not (words or wanted):
         return _USAGE
@@ -55,21 +62,45 @@ def _answer(meter: Meter, raws: Sequence[Any], max_tokens: int, query: object, r
         ]
         if not entries:
             return f"Nothing has the ref {wanted[:80]!r}. {_USAGE}"
+        if line is not None:
+            return _from_line(meter, entries[0], int(str(line)), max_tokens)
     if not (best := [*range(len(entries))] if wanted else best_entries(entries, words)):
         return "Nothing in the conversation matches that query. Try other words."
+    return quoted(meter, entries, best, words, max_tokens, _write)
 
-    def write(chosen: list[Quotable]) -> str:
-        return "\n\n".join(f"[{each.speaker}, ref {each.ref}]\n{each.text}" for each in chosen)
 
-    return quoted(meter, entries, best, words, max_tokens, write)
+def _write(chosen: list[Quotable]) -> str:
+    return "\n\n".join(f"[{each.speaker}, ref {each.ref}]\n{each.text}" for each in chosen)
+
+
+def _from_line(meter: Meter, entry: Quotable, first: int, max_tokens: int) -> str:
+    """As many whole lines as fit, and where to go on. A line that is too long alone is cut."""
+    lines = entry.text.split("\n")
+    if first > len(lines):
+        return f"It has only {len(lines)} lines."
+
+    def draft(text: str, last: int) -> str:
+        rest = f"\n[Goes on at line {last + 1} of {len(lines)}]" if last < len(lines) else ""
+        return _write([entry._replace(text=text)]) + rest
+
+    def up_to(last: int) -> str:
+        return draft("\n".join(lines[first - 1 : last]), last)
+
+    def start_of_line(tokens: int) -> str:
+        return draft(Shortener(meter, lines[first - 1], Style("head", "…")).at(tokens).text, first)
+
+    count = partial(counting.count, meter, ceiling=2 * max_tokens)
+    found = largest_fitting(up_to, count, max_tokens, first, len(lines), first, 10)
+    return found or largest_fitting(start_of_line, count, max_tokens, 0, max_tokens, 0) or ""
 
 
 def _entries(raws: Sequence[Any], *, skips_own: bool) -> Iterator[Quotable]:
     """`skips_own` leaves out the tool's own calls and answers, which hold a query's every word."""
     names: dict[object, str] = {}
+    first_uses: dict[object, int] = {}
     for index, raw in enumerate(raws):
         message = read_message(raw, index)
-        said = [words_of(message)]
+        said = [message.words]
         for call in message.calls:
             names[call.id] = call.name
             said += [] if skips_own and call.name == RECALL_NAME else [call_text(call)]
@@ -78,16 +109,13 @@ def _entries(raws: Sequence[Any], *, skips_own: bool) -> Iterator[Quotable]:
         for result in message.results:
             name = result.name or names.get(result.id) or "a tool"
             text = "\n".join(part.text for part in message.texts if part.result is result)
+            first_uses.setdefault(result.id, index)
             if not (skips_own and name == RECALL_NAME):
-                yield Quotable(f"result of {name}", text, index, ref_of(result, index))
+                yield Quotable(f"result of {name}", text, index, ref_of(result, index, first_uses))
 
 
 def speaker_of(message: Message) -> str:
     return f"{message.role} ({message.name})" if message.name else message.role
-
-
-def words_of(message: Message) -> str:
-    return "\n".join([part.text for part in message.texts if part.result is None])
 
 
 def best_entries(entries: Sequence[Quotable], query: str) -> list[int]:

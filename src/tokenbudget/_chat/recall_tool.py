@@ -14,6 +14,7 @@ RECALL_TOOL: dict[str, Any] = {
         "properties": {
             "ref": {"type": "string", "description": "The reference of one result or message."},
             "query": {"type": "string", "description": "Words that the wanted passage holds."},
+            "line": {"type": "integer", "description": "With ref, the line to read on from."},
         },
     },
 }

@@ -49,6 +49,11 @@ class RequestFit:
     #: has to count even the messages that were too old to read.
     _explain: Callable[[], Explanation] | None = field(default=None, repr=False, compare=False)
 
+    @property
+    def tokens_before(self) -> int | None:
+        """The size before the trim. It is counted when it is first asked for."""
+        return self._explain()[0] if self._explain else None
+
     def explain(self) -> str:
         """The size before and after, and a table of what happened. It holds no message's text."""
         changes = dict.fromkeys(self.dropped, ("dropped", "")) | dict.fromkeys(

@@ -16,7 +16,7 @@ from .data_sets.fields import Selected, selections
 
 if TYPE_CHECKING:
     from .._chat.formats.records import Held
-    from .._chat.trimming.options import TrimOptions
+    from .._chat.trim_options import CheckedOptions
     from .._requests.fitter import Fitting
 
 #: A record's number, its tokens, and whether they are exact.
@@ -68,7 +68,7 @@ class RequestSizer:
             else:
                 yield record.number, size.tokens, size.exact
 
-    def read(self, value: Any) -> tuple[Held, Fitting, TrimOptions]:
+    def read(self, value: Any) -> tuple[Held, Fitting, CheckedOptions]:
         from .._requests.fitter import Fitting
 
         if not isinstance(value, dict):

@@ -50,12 +50,12 @@ class HistoryNode(Node):
 
     def _trimmed(self, max_tokens: int) -> Trimmed:
         from .._chat.formats.requests import read_messages
-        from .._chat.trimming.options import TrimOptions
+        from .._chat.trim_options import CheckedOptions
 
         # The prompt is counted whole afterwards, so rough numbers will do.
         envelope, listed = read_messages(self.place.value)
         return self.job.get_chat().trim(
-            envelope, listed, max_tokens, TrimOptions(), may_estimate=True
+            envelope, listed, max_tokens, CheckedOptions(), may_estimate=True
         )
 
     def _shorten(self, cost: int) -> Cut:

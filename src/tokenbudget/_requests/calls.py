@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from .._chat.sizes import RequestFit, RequestSize
+    from .._chat.trim_options import TrimOptions
     from .._tokenizer import TextTokenizer
 
 
@@ -33,16 +36,8 @@ def fit_request(
     max_input_tokens: int | None = None,
     *,
     tokenizer: str | TextTokenizer | None = None,
-    pin: Iterable[int] | Callable[[Any], object] = (),
-    keep_results: int | None = 3,
-    max_result_tokens: int | None = None,
-    step_tokens: int | None = None,
-    drop_thinking: bool = False,
     context_window: int | None = None,
-    observations: Callable[[Any], object] | bool | None = None,
-    shorten_calls: bool = False,
-    marks: bool = True,
-    recall_tokens: int | None = None,
+    **options: Unpack[TrimOptions],
 ) -> RequestFit:
     """A copy of the request whose history fits, and that its API still accepts.
 
@@ -51,10 +46,10 @@ def fit_request(
     (0, 1)
 
     The budget defaults to the model's window, less the request's output limit and 3%.
-    `context_window` gives this call another window. `marks=False` leaves out the note that stands
-    for dropped messages. `recall_tokens` is room for the dropped turns that bear on the user's
-    latest words. The other options are as in `TextTokenizer.truncate_messages`.
+    `context_window` gives this call another window. The other options are in `TrimOptions`.
     """
+    from .._chat.trim_options import CheckedOptions
     from .fitter import Fitter
 
-    return Fitter(locals()).fit(request)
+    checked = CheckedOptions.of(options, marks=True)
+    return Fitter(max_input_tokens, context_window, tokenizer, checked).fit(request)

@@ -17,15 +17,12 @@ from .._errors import BudgetError
 from .._models.caps import binds_thinking
 from .._support.cache import Cache
 from . import summaries
-from .fitter import Fitter, Fitting
+from .fitter import Budget, Fitter, Fitting
 from .learning import Conversation, Correction, ModelKnowledge, Report, Window
 from .overflows import Overflow, overflow_in
 from .provider_errors import ProviderError
 from .summaries import Store, Summary
 
-# The cut moves in steps of this share of the budget. With exactly a quarter, the local server's
-# small window would lose its cache at every fifth turn.
-_STEP_SHARE = 0.3
 # What is kept of a request after an overflow whose numbers don't say how much to cut.
 _SHRINK = 0.72
 _SUMMARY_SHARE, _MOST_SUMMARY_TOKENS = 0.125, 4000
@@ -43,7 +40,6 @@ class GuardState:
 
     fitter: Fitter
     retries: int
-    chooses_steps: bool
     summarize: Any
     store: Store
     models: Cache[ModelKnowledge] = field(default_factory=lambda: Cache(_MODELS))
@@ -67,7 +63,7 @@ class Exchange:
         sets_headers: bool = False,
     ) -> None:
         self.state = state
-        self._fitting = fitting = Fitting(request, state.fitter.tokenizer, may_guess=True)
+        self.fitting = fitting = Fitting(request, state.fitter.tokenizer, may_guess=True)
         envelope, name = fitting.envelope, fitting.envelope.model or fitting.tok.name
         self._limits = fitting.limits(state.fitter.context_window, window)
         self._knowledge = state.models.setdefault(
@@ -91,52 +87,53 @@ class Exchange:
         """A limit from an earlier refusal of this very history. Others may have the same
         opening."""
         length, fingerprint, window = self._conversation.refused or (0, 0, Window())
-        is_same = length and _fingerprint(self._fitting, length) == fingerprint
+        is_same = length and _fingerprint(self.fitting, length) == fingerprint
         return window.unless_stale().ceiling if is_same else None
 
     def plan(self) -> None:
-        self._budget, self._lowered_output = self.real_budget()
-        steady = self._budget and self._conversation.steady_budget(self._budget, self._correction)
-        limits = [
-            each
-            for each in (steady, self._ceiling, self._knowledge.window.ceiling)
-            if each is not None
-        ]
-        self._counted_budget = budget = min(limits, default=None)
+        budgets, self._lowered_output = self.real_budgets()
         options = self._options
-        if self.state.chooses_steps and budget is not None:
-            options = replace(options, step_tokens=max(int(budget * _STEP_SHARE), 1))
-        self._trimmed = self._fitting.trim(budget, options)
+        chosen, self._trimmed = self.fitting.first_trim(budgets, options, self._to_counted)
+        self._budget = chosen.tokens
+        self._counted_budget = budget = self._to_counted(chosen.tokens)
         self.summary = None
         if not (budget and self._trimmed.dropped and self.state.summarize) or is_summarising.get():
             return
         max_tokens = min(int(budget * _SUMMARY_SHARE), _MOST_SUMMARY_TOKENS)
         room = budget - max_tokens - summaries.FRAME_TOKENS
         try:
-            self._with_room = self._fitting.trim(max(room, 0), replace(options, marks=False))
+            self._with_room = self.fitting.trim(max(room, 0), replace(options, marks=False))
         except BudgetError:
             return
         if self._with_room.dropped:
-            tok, store = self._fitting.tok, self.state.store
+            tok, store = self.fitting.tok, self.state.store
             self.summary = Summary(store, self._with_room, tok, 2 * room - budget, max_tokens)
 
-    def real_budget(self) -> tuple[int | None, int | None]:
-        """The budget for input, and the output limit if it must be lowered."""
+    def _to_counted(self, real: int | None) -> int | None:
+        """A budget in our own tokens, within any ceiling that a refusal has set."""
+        steady = real and self._conversation.steady_budget(real, self._correction)
+        limits = (steady, self._ceiling, self._knowledge.window.ceiling)
+        return min((each for each in limits if each is not None), default=None)
+
+    def real_budgets(self) -> tuple[list[Budget], int | None]:
+        """The budgets for input to try in turn, and the output limit if it must be lowered."""
         limits, learned = self._limits, self._knowledge.window
         given, given_window = self.state.fitter.max_input_tokens, self.state.fitter.context_window
         if learned.tokens:
             window = min(learned.tokens, given_window or learned.tokens)
             limits = limits._replace(context_window=window, max_input_tokens=None)
         if limits.context_window is None:
-            return given, None
+            return [Budget(given, None)], None
         window, lowered = limits.context_window, None
-        output_tokens = self._fitting.envelope.output_tokens or learned.output_tokens
+        output_tokens = self.fitting.envelope.output_tokens or learned.output_tokens
         if output_tokens and window - output_tokens < window / 4 and not limits.is_input_only:
             output_tokens = lowered = window // 2
-        budget = self._fitting.default_budget(limits, output_tokens)
+        if given is not None and not learned.tokens:
+            return [Budget(given, None)], lowered
+        budgets = self.fitting.default_budgets(limits, output_tokens)
         if given is not None:
-            budget = min(given, budget) if learned.tokens else given
-        return budget, lowered
+            budgets = [each._replace(tokens=min(each.tokens or 0, given)) for each in budgets]
+        return budgets, lowered
 
     def request(self) -> dict[str, Any]:
         if self.summary and (text := self.summary.text):
@@ -144,11 +141,11 @@ class Exchange:
         budget = self._budget
         if self._counted_budget is not None and (self._ceiling or budget is None):
             budget = self._correction.to_real(self._counted_budget)
-        fit = self._fitting.result(self._trimmed, budget, self._correction.to_real)
+        fit = self.fitting.result(self._trimmed, budget, self._correction.to_real)
         self._sent_tokens = fit.size.tokens
         request, size = fit.request, _corrected(fit.size, self._correction)
         if self._lowered_output is not None:
-            request = with_output_limit(request, self._fitting.envelope, self._lowered_output)
+            request = with_output_limit(request, self.fitting.envelope, self._lowered_output)
             message = "The output limit left too little of the window, so it is now %d."
             _logger.warning(message, self._lowered_output)
         if self._asks_to_drop_blocks:
@@ -167,7 +164,7 @@ class Exchange:
     def _asks_to_drop_blocks(self) -> bool:
         trimmed = self._trimmed
         may_ask = (
-            self._options.provider_drops_thinking and not self._fitting.envelope.has_block_binding
+            self._options.provider_drops_thinking and not self.fitting.envelope.has_block_binding
         )
         is_changed = bool(trimmed.dropped or trimmed.shortened)
         return may_ask and is_changed and binds_thinking(trimmed.costs.model) and self._has_thinking
@@ -190,7 +187,7 @@ class Exchange:
         if (
             error.is_stale_thinking
             and self._has_thinking
-            and not self._fitting.envelope.has_block_binding
+            and not self.fitting.envelope.has_block_binding
         ):
             self._options = replace(self._options, drop_thinking=True)
             overflow = None
@@ -220,7 +217,7 @@ class Exchange:
         overflow, hidden = overflow_in(error), self._trimmed.hidden
         if overflow is None or any(each.has_no_bound for each in hidden):
             return None
-        has_output_limit = self._lowered_output or self._fitting.envelope.output_tokens
+        has_output_limit = self._lowered_output or self.fitting.envelope.output_tokens
         output_tokens = None if has_output_limit or not overflow.limit else overflow.output_tokens
         self._knowledge.learn(tokens=overflow.limit, output_tokens=output_tokens)
         if overflow.input_tokens and overflow.input_tokens >= self._sent_tokens / 2:
@@ -236,8 +233,8 @@ class Exchange:
         self._ceiling, self._refused_tokens = int(self._sent_tokens * _SHRINK), self._sent_tokens
 
     def _keep_ceiling(self) -> None:
-        length, window = len(self._fitting.messages), Window().updated(ceiling=self._ceiling)
-        self._conversation.refused = length, _fingerprint(self._fitting, length), window
+        length, window = len(self.fitting.messages), Window().updated(ceiling=self._ceiling)
+        self._conversation.refused = length, _fingerprint(self.fitting, length), window
 
 
 def _identity(fitting: Fitting) -> int:

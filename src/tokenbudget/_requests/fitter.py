@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any, NamedTuple
 
 from .._chat.formats import anthropic
 from .._chat.formats.reading import survey
 from .._chat.formats.requests import read_request
 from .._chat.sizes import Explanation, RequestFit, RequestSize
-from .._chat.trimming.options import TrimOptions
+from .._chat.trim_options import CheckedOptions
 from .._chat.trimming.outcome import Trimmed, size_of
 from .._engines import sources
-from .._errors import UnknownTokenizerError
+from .._errors import BudgetError, UnknownTokenizerError
 from .._loading import get_tokenizer
 from .._models import models, resolving
 from .._models.limits import Limits
@@ -25,43 +26,43 @@ from .._tokenizer import TextTokenizer, shared
 # With no budget given, this much of the window is held back. The accuracy benchmark shows that
 # few requests are under-counted by more than 2%.
 _HELD_BACK_PERCENT = 3
+_LEAST_OUTPUT_TOKENS = 1024
 # With no known window, only the options that apply to any history change it.
 _ANY_SIZE = 1 << 40
 
 
+class Budget(NamedTuple):
+    """For input. If it comes from a window, it has the room that it leaves for output."""
+
+    tokens: int | None
+    output_room: int | None
+
+
 class Fitter:
-    """The checked options of a public call, which are found by name among its `arguments`."""
+    """The checked options of `fit_request` or a guard."""
 
-    def __init__(self, arguments: Mapping[str, Any]) -> None:
-        self.max_input_tokens = checks.optional_integer(
-            arguments["max_input_tokens"], "max_input_tokens"
-        )
-        self.context_window = checks.optional_integer(
-            arguments["context_window"], "context_window", 1
-        )
-        self.on_fit = checks.function(arguments.get("on_fit"), "on_fit")
-        self.tokenizer = _checked_tokenizer(arguments["tokenizer"])
-        self.options = TrimOptions.among(arguments)
+    def __init__(
+        self,
+        max_input_tokens: int | None,
+        context_window: int | None,
+        tokenizer: str | TextTokenizer | None,
+        options: CheckedOptions,
+        on_fit: Callable[[RequestFit], object] | None = None,
+    ) -> None:
+        self.max_input_tokens = checks.optional_integer(max_input_tokens, "max_input_tokens")
+        self.context_window = checks.optional_integer(context_window, "context_window", 1)
+        self.on_fit = checks.function(on_fit, "on_fit")
+        self.tokenizer = _checked_tokenizer(tokenizer)
+        self.options = options
 
-    def fit(
-        self, request: Mapping[str, Any], window: int | None = None, *, grows: bool = False
-    ) -> RequestFit:
-        """`window` is a framework's, for a model whose own nothing else gives.
-
-        A history that `grows` may have yet to reach some of the indexes in `pin`.
-        """
+    def fit(self, request: Mapping[str, Any]) -> RequestFit:
         fitting = Fitting(request, self.tokenizer)
-        budget = self.budget_for(fitting, window)
-        options = self.options.for_history_of(len(fitting.messages)) if grows else self.options
-        fit = fitting.result(fitting.trim(budget, options), budget)
-        self.report(fit)
-        return fit
-
-    def budget_for(self, fitting: Fitting, window: int | None) -> int:
-        if self.max_input_tokens is not None:
-            return self.max_input_tokens
-        limits = fitting.limits(self.context_window, window)
-        return fitting.default_budget(limits, fitting.envelope.output_tokens)
+        budgets = [Budget(self.max_input_tokens, None)]
+        if self.max_input_tokens is None:
+            limits = fitting.limits(self.context_window, None)
+            budgets = fitting.default_budgets(limits, fitting.envelope.output_tokens)
+        budget, trimmed = fitting.first_trim(budgets, self.options, lambda tokens: tokens)
+        return fitting.result(trimmed, budget.tokens)
 
     def report(self, fit: RequestFit) -> None:
         if self.on_fit:
@@ -94,11 +95,11 @@ class Fitting:
                 0, "the model's tokenizer is not published, so text is estimated"
             )
 
-    def as_training_example(self) -> TrimOptions:
+    def as_training_example(self) -> CheckedOptions:
         """One that ends with the assistant asks for no reply. The options pin its last answer."""
         roles = survey(self.messages)[0]
         self.envelope.expects_reply = roles[-1:] != ["assistant"]
-        return TrimOptions(pin=[at for at, role in enumerate(roles) if role == "assistant"][-1:])
+        return CheckedOptions(pin=[at for at, role in enumerate(roles) if role == "assistant"][-1:])
 
     def size(self) -> RequestSize:
         return self.tok._chat.count(self.envelope, self.messages)
@@ -114,22 +115,36 @@ class Fitting:
             window = checks.integer(own_window, "num_ctx", 1)
         return limits._replace(context_window=window or limits.context_window or fallback)
 
-    def default_budget(self, limits: Limits, output_tokens: int | None) -> int:
+    def default_budgets(self, limits: Limits, output_tokens: int | None) -> list[Budget]:
+        """The usual budget first. If the room for output is a guess, it then shrinks by halves."""
         if output_tokens is None:
             quarter = (limits.context_window or 0) // 4
-            output_tokens = min(limits.max_output_tokens or quarter, quarter)
-        reserved = checks.integer(output_tokens, "The request's output limit", 0)
-        budget = limits.input_budget(reserved, self.envelope.model or self.tok.name)
-        return budget * (100 - _HELD_BACK_PERCENT) // 100
+            rooms = [min(limits.max_output_tokens or quarter, quarter)]
+            while rooms[-1] > _LEAST_OUTPUT_TOKENS:
+                rooms.append(max(rooms[-1] // 2, _LEAST_OUTPUT_TOKENS))
+        else:
+            rooms = [checks.integer(output_tokens, "The request's output limit", 0)]
+        name, percent = self.envelope.model or self.tok.name, 100 - _HELD_BACK_PERCENT
+        return [Budget(limits.input_budget(room, name) * percent // 100, room) for room in rooms]
 
-    def trim(self, max_tokens: int | None, options: TrimOptions) -> Trimmed:
-        budget = _ANY_SIZE if max_tokens is None else max_tokens
-        trim = partial(self.tok._chat.trim, self.envelope, self.messages)
-        if not options.recall_tokens:
-            return trim(budget, options)
-        from .._chat.trimming.recalling import with_recall
+    def first_trim(
+        self,
+        budgets: Sequence[Budget],
+        options: CheckedOptions,
+        to_counted: Callable[[int | None], int | None],
+    ) -> tuple[Budget, Trimmed]:
+        """With the first budget in which nothing that must stay is cut, or else the last."""
+        for budget in budgets[:-1]:
+            with suppress(BudgetError):
+                return budget, self.trim(to_counted(budget.tokens), options, has_more_room=True)
+        self.envelope.output_room = budgets[-1].output_room
+        return budgets[-1], self.trim(to_counted(budgets[-1].tokens), options)
 
-        return with_recall(trim, budget, options)
+    def trim(
+        self, max_tokens: int | None, options: CheckedOptions, *, has_more_room: bool = False
+    ) -> Trimmed:
+        budget, chat = _ANY_SIZE if max_tokens is None else max_tokens, self.tok._chat
+        return chat.trim(self.envelope, self.messages, budget, options, has_more_room=has_more_room)
 
     def result(
         self, trimmed: Trimmed, max_tokens: int | None, to_real: Callable[[int], int] = int
@@ -138,8 +153,10 @@ class Fitting:
         request = self._rebuild(trimmed.raws, [message.index for message in trimmed.messages])
         if trimmed.extended == len(self.messages) - 1:
             request = anthropic.with_breakpoint_before_last_message(request)
+        trimmed.warn()
         size = size_of(trimmed.costs, trimmed.messages)
 
+        @cache
         def explain() -> Explanation:
             return to_real(self.tok._chat.tokens(self.envelope, self.messages)), trimmed.reasons()
 

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping, MutableMapping
-from typing import Any, Literal, TypeVar, cast, overload
+from collections.abc import Awaitable, Callable, Mapping, MutableMapping
+from typing import Any, TypeVar, cast, overload
+
+from typing_extensions import Unpack
 
 from .._chat.formats import ollama
 from .._chat.formats.requests import is_conversation
 from .._chat.sizes import RequestFit
+from .._chat.trim_options import CheckedOptions, TrimOptions
 from .._support import checks
 from .._tokenizer import TextTokenizer
 from . import loop
@@ -36,9 +39,9 @@ class Guard:
             summary to send in its place.
         store: Keeps the summaries, such as a `shelve` or a `diskcache.Cache`.
         on_fit: Is given each attempt's `RequestFit`.
-        step_tokens: By default the cut moves in steps of 30% of the budget. `None` turns that off.
-
-    The other options are as in `fit_request`.
+        tokenizer: Counts the requests. By default it is that of each request's model.
+        context_window: The model's window, if it isn't the usual one.
+        options: See `TrimOptions`.
     """
 
     def __init__(
@@ -51,18 +54,10 @@ class Guard:
         on_fit: Callable[[RequestFit], object] | None = None,
         tokenizer: str | TextTokenizer | None = None,
         context_window: int | None = None,
-        pin: Iterable[int] | Callable[[Any], object] = (),
-        keep_results: int | None = 3,
-        max_result_tokens: int | None = None,
-        step_tokens: int | Literal["auto"] | None = "auto",
-        drop_thinking: bool = False,
-        observations: Callable[[Any], object] | bool | None = None,
-        shorten_calls: bool = False,
-        marks: bool = True,
-        recall_tokens: int | None = None,
+        **options: Unpack[TrimOptions],
     ) -> None:
-        chooses_steps = step_tokens == "auto"
-        fitter = Fitter(locals() | {"step_tokens": None if chooses_steps else step_tokens})
+        checked = CheckedOptions.of(options, marks=True, step_tokens="auto")
+        fitter = Fitter(max_input_tokens, context_window, tokenizer, checked, on_fit)
         if store is not None and not (hasattr(store, "get") and hasattr(store, "__setitem__")):
             raise checks.wrong_type("store", "a mapping, such as a shelve", store)
         if store is not None and summarize is None:
@@ -71,7 +66,7 @@ class Guard:
             checks.integer(retries, "retries", 0),
             checks.function(summarize, "summarize"),
         )
-        self._state = GuardState(fitter, retries, chooses_steps, summarize, Store(store))
+        self._state = GuardState(fitter, retries, summarize, Store(store))
 
     def call(self, send: Callable[..., T], /, **request: Any) -> T:
         """`send(**fitted)`, where `fitted` is a copy of the request that fits."""

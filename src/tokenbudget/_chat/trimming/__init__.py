@@ -1,1 +1,1 @@
-"""Trims a history to a budget. Start at `priorities`, which says what goes first."""
+"""Trims a history to a budget. `stages` says what goes first, and `reducing` applies that."""

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Container
 
-from ..._models.caps import Caps
+from ..._models.caps import caps_of
 from ..access import Keys
-from ..message import Media, Message
+from ..message import Media
+from .outcome import Trimmed
 
 # What a token of text may take in a body, with its escapes.
 _BYTES_PER_TOKEN = 6
 
 
-def excess(
-    messages: Sequence[Message], tokens: int, caps: Caps, pinned: Container[int]
-) -> dict[int, list[Keys]]:
+def excess(trimmed: Trimmed, pinned: Container[int]) -> dict[int, list[Keys]]:
     """For each message, the media that must become a note. The oldest go first."""
-    every = [(message.index or 0, media) for message in messages for media in message.media]
+    every = [(message.index or 0, media) for message in trimmed.messages for media in message.media]
+    model, envelope = trimmed.costs.model, trimmed.costs.envelope
+    if not (caps := every and caps_of(model, on_bedrock=envelope.is_on_bedrock)):
+        return {}
     images = sum(media.kind == "image" for _, media in every) - caps.images
-    size = tokens * _BYTES_PER_TOKEN + sum(_bytes(media) for _, media in every) - caps.bytes
+    size = trimmed.tokens * _BYTES_PER_TOKEN + sum(_bytes(media) for _, media in every) - caps.bytes
     found: dict[int, list[Keys]] = {}
     for index, media in every:
         helps = (images > 0 and media.kind == "image") or (size > 0 and _bytes(media))

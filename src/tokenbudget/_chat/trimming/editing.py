@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ..._shorten.json import json_values
@@ -13,10 +14,11 @@ from ..access import REMOVED, Keys, edited, is_list, to_json
 from ..counting.base import arguments_of
 from ..counting.sizer import Sizer
 from ..formats.reading import read_message
-from ..message import Call, Media, Message, Result, Text, ref_of
+from ..message import Call, Media, Message, Result, Text
 from .texts import MessageText
 
 CLEARED_NOTE = "[Result cleared to save space]"
+_REMOVED_REPLY = "[Reply removed to save space]"
 
 # A note from an earlier trim, of which a part would say nothing.
 _NOTE = re.compile(r'(?:\{"output":")?\[\w+ (?:cleared|removed) to save space[^\]]*\](?:"\})?')
@@ -38,21 +40,37 @@ class Allowance(NamedTuple):
     #: For each of its results, and for all that its sender said.
     result_tokens: int | None = None
     spoken_tokens: int | None = None
-    #: How many of its results, from the first, become a note, and how many of their images.
-    cleared_results: int = 0
+    #: The positions of the results that become a note, and how many of their images do.
+    cleared: frozenset[int] = frozenset()
     removed_images: int = 0
-    #: Whether the media that its sender attached become notes.
+    #: Whether all of its media become notes, and whether all that its sender said does.
     removes_attachments: bool = False
-    parses_huge_json: bool = False
-    #: Whether each call's arguments are held to `result_tokens` too.
-    shortens_calls: bool = False
+    removes_words: bool = False
+    is_dropped: bool = False
+
+    def within(self, other: Allowance) -> Allowance:
+        """One that cuts as much as both do."""
+        if self is WHOLE or other.is_dropped:
+            return other
+        limits = (
+            [n for n in pair if n is not None] for pair in zip(self[:2], other[:2], strict=True)
+        )
+        results, spoken = (min(pair, default=None) for pair in limits)
+        flags: Any = map(max, self[3:], other[3:])
+        return Allowance(results, spoken, self.cleared | other.cleared, *flags)
+
+
+WHOLE, DROPPED = Allowance(), Allowance(is_dropped=True)
 
 
 class MessageEditor:
-    """`query` is what a user's paste is condensed by. The `spared` results are never cut.
+    """The `spared` results are never cut. With `ref_of`, a cut says how to recall its result."""
 
-    If it `gives_refs`, a result that is cut says how the recall tool can read it back.
-    """
+    #: What a user's paste is condensed by.
+    query = ""
+    parses_huge_json = False
+    #: Whether each call's arguments are held to `result_tokens` too.
+    shortens_calls = False
 
     def __init__(
         self,
@@ -60,8 +78,7 @@ class MessageEditor:
         message: Message,
         *,
         is_observation: bool,
-        query: str,
-        gives_refs: bool,
+        ref_of: Callable[[Result, int], str] | None,
         spared: Container[Result],
     ) -> None:
         self._sizer = sizer
@@ -71,19 +88,15 @@ class MessageEditor:
         self._spoken: list[MessageText] = []
         observed = _OBSERVED if is_observation else None
         for part in message.texts:
-            if len(part.text) <= _LONGEST_NOTE_CHARS and _NOTE.fullmatch(part.text):
-                continue
-            if part.result in spared:
+            is_note = len(part.text) <= _LONGEST_NOTE_CHARS and _NOTE.fullmatch(part.text)
+            if is_note or part.result in spared:
                 continue
             if result := observed or part.result:
-                ref = ref_of(result, message.index) if gives_refs else ""
-                text = MessageText(
-                    sizer, part._replace(result=result) if observed else part, ref=ref
-                )
+                ref = ref_of(result, message.index or 0) if ref_of else ""
+                text = MessageText(sizer, part, is_condensed=True, ref=ref)
                 self._results.setdefault(result, []).append(text)
             else:
-                is_paste = message.role == "user"
-                self._spoken.append(MessageText(sizer, part, is_paste=is_paste, query=query))
+                self._spoken.append(MessageText(sizer, part, is_condensed=message.role == "user"))
         self.images = [
             media._replace(result=media.result or observed)
             for media in message.media
@@ -91,12 +104,23 @@ class MessageEditor:
         ]
 
     @property
-    def _texts(self) -> list[MessageText]:
-        return [*self._spoken, *(text for texts in self._results.values() for text in texts)]
-
-    @property
     def is_cheap(self) -> bool:
-        return not any(text.is_huge_json or text.is_huge_run for text in self._texts)
+        texts = chain(self._spoken, *self._results.values())
+        return not any(text.is_huge_json or text.is_huge_run for text in texts)
+
+    def saving(self, allowance: Allowance) -> int:
+        """About how many tokens of text it saves. Nothing is cut to find that out."""
+        count = self._sizer.count
+        limits = [(self._spoken, count(_REMOVED_REPLY) if allowance.removes_words else None)]
+        for position, texts in enumerate(self._results.values()):
+            is_cleared = texts and position in allowance.cleared
+            limits.append((texts, count(cleared_note(texts[0].ref)) if is_cleared else None))
+        total = 0
+        for texts, note_tokens in limits:
+            most = allowance.spoken_tokens if texts is self._spoken else allowance.result_tokens
+            if (most := note_tokens or most) is not None:
+                total += max(sum([count(text.part.text) for text in texts]) - most, 0)
+        return total
 
     def at(self, allowance: Allowance) -> Message:
         if allowance not in self._copies:
@@ -106,15 +130,15 @@ class MessageEditor:
     def _edits(self, allowance: Allowance) -> dict[Keys, Any]:
         edits: dict[Keys, Any] = {}
         for position, (result, texts) in enumerate(self._results.items()):
-            cleared = self._cleared(result, texts) if position < allowance.cleared_results else {}
-            edits |= cleared
-            if allowance.result_tokens is not None and not (
-                texts and texts[0].part.path in cleared
-            ):
-                edits |= _sharing(texts, allowance.result_tokens, allowance)
-        if allowance.spoken_tokens is not None and self._spoken:
-            edits |= _sharing(self._spoken, allowance.spoken_tokens, allowance)
-        if allowance.shortens_calls and allowance.result_tokens is not None:
+            notes = {}
+            if position in allowance.cleared:
+                notes = self._replaced(texts, cleared_note(texts[0].ref if texts else ""))
+                for image in self.images:
+                    edits |= _as_note(image) if image.result is result else {}
+            edits |= self._shortest(texts, notes, allowance.result_tokens)
+        notes = self._replaced(self._spoken, _REMOVED_REPLY) if allowance.removes_words else {}
+        edits |= self._shortest(self._spoken, notes, allowance.spoken_tokens)
+        if self.shortens_calls and allowance.result_tokens is not None:
             for call in self._message.calls:
                 edits |= _shortened_arguments(self._sizer, call, allowance.result_tokens)
         removed = self.images[: allowance.removed_images]
@@ -122,20 +146,31 @@ class MessageEditor:
             edits |= _as_note(media)
         return edits
 
-    def _cleared(self, result: Result, texts: list[MessageText]) -> dict[Keys, Any]:
+    def _shortest(
+        self, texts: list[MessageText], notes: dict[Keys, Any], max_tokens: int | None
+    ) -> dict[Keys, Any]:
+        """The notes, if there are any and the texts are allowed any tokens at all."""
+        return notes if notes and max_tokens != 0 else self._sharing(texts, max_tokens)
+
+    def _replaced(self, texts: list[MessageText], note: str) -> dict[Keys, Any]:
         """Text that is no longer than the note stays."""
-        edits: dict[Keys, Any] = {}
-        for image in self.images:
-            if image.result is result:
-                edits |= _as_note(image)
-        note = cleared_note(texts[0].ref if texts else "")
         note_tokens = self._sizer.count(note) + len(texts)
-        if sum([text.tokens(note_tokens) for text in texts]) > note_tokens:
-            edits |= {
-                text.part.path: text.as_note(ELLIPSIS) for text in texts[1:] if text.part.text
-            }
-            edits[texts[0].part.path] = texts[0].as_note(note)
-        return edits
+        if sum([text.tokens(note_tokens) for text in texts]) <= note_tokens:
+            return {}
+        others = {text.part.path: text.as_note(ELLIPSIS) for text in texts[1:] if text.part.text}
+        return others | {texts[0].part.path: texts[0].as_note(note)}
+
+    def _sharing(self, texts: list[MessageText], max_tokens: int | None) -> dict[Keys, Any]:
+        """Edits that make texts share some tokens. The largest are cut first, to a common size."""
+        if max_tokens is None or not texts:
+            return {}
+        shares = level_off([(0, text.tokens(max_tokens)) for text in texts], max_tokens)
+        query = self.query if texts is self._spoken else ""
+        cuts = {
+            text.part.path: text.at(share, query, parses_huge_json=self.parses_huge_json)
+            for text, share in zip(texts, shares, strict=True)
+        }
+        return {path: value for path, value in cuts.items() if value is not None}
 
 
 def _with_edits(message: Message, edits: Mapping[Keys, Any]) -> Message:
@@ -145,16 +180,6 @@ def _with_edits(message: Message, edits: Mapping[Keys, Any]) -> Message:
 def _as_note(media: Media) -> dict[Keys, Any]:
     note = f"[{media.kind.title()} removed to save space]"
     return {media.path: media.as_note(note)} if media.as_note else {}
-
-
-def _sharing(texts: list[MessageText], max_tokens: int, allowance: Allowance) -> dict[Keys, Any]:
-    """Edits that make texts share some tokens. The largest are cut first, to a common size."""
-    shares = level_off([(0, text.tokens(max_tokens)) for text in texts], max_tokens)
-    cuts = {
-        text.part.path: text.at(share, parses_huge_json=allowance.parses_huge_json)
-        for text, share in zip(texts, shares, strict=True)
-    }
-    return {path: value for path, value in cuts.items() if value is not None}
 
 
 def _shortened_arguments(sizer: Sizer, call: Call, max_tokens: int) -> dict[Keys, Any]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..access import to_json
 from ..counting.base import Costs, arguments_of
@@ -13,6 +13,8 @@ from ..message import Call, Message
 
 # Turns must alternate, so the user's note may need one of these before or after it.
 _BEFORE, _AFTER = "(Earlier messages were removed.)", "(Noted.)"
+#: About what the note takes with those two, and with no list of calls.
+BARE_TOKENS = 40
 _SHORT_ARGUMENT_CHARS = 80
 _MOST_ARGUMENTS = 4
 
@@ -21,7 +23,7 @@ def gap_line(messages: int) -> str:
     return f"[… {messages} earlier message{'s' * (messages != 1)}]"
 
 
-def place_of_gap(kept: Sequence[Message], first_steps: Container[int]) -> int:
+def place_of_gap(kept: Sequence[Message], first_step: int | None) -> int:
     """The position after the last gap.
 
     A user's message starts a new turn, so it goes before a step that has to open its turn.
@@ -29,7 +31,7 @@ def place_of_gap(kept: Sequence[Message], first_steps: Container[int]) -> int:
     indexes = [-1, *(message.index or 0 for message in kept)]
     gaps = [at for at in range(len(kept)) if indexes[at + 1] - indexes[at] > 1]
     position = gaps[-1] if gaps else len(kept)
-    return next((at for at in range(position) if indexes[at + 1] in first_steps), position)
+    return next((at for at in range(position) if indexes[at + 1] == first_step), position)
 
 
 def as_messages(text: str, kept: Sequence[Message], position: int) -> list[Message]:
@@ -50,7 +52,6 @@ def note(
     kept: Sequence[Message],
     position: int,
     max_tokens: int,
-    *,
     lists_calls: bool,
 ) -> list[Message]:
     """How many messages went, and then their latest calls. It is empty if even the number is
@@ -64,6 +65,11 @@ def note(
             break
         lines.insert(1, line)
     return as_messages("\n".join(lines), kept, position) if len(lines) > 1 else bare
+
+
+def tokens_for(dropped: Message, costs: Costs) -> int:
+    """What a message's calls add to the note."""
+    return sum(costs.count(_described(call)) + 1 for call in dropped.calls if call.name)
 
 
 def _dropped_calls(history: History, kept: Sequence[Message]) -> Iterator[str]:

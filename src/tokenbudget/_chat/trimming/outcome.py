@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ..._support import log
 from ..._support.lazy import cached_property
 from ..caveats import Hidden
 from ..counting.base import Costs
+from ..formats.reading import read_message
 from ..message import Message
 from ..sizes import RequestSize
 from . import gaps
@@ -19,15 +21,18 @@ from .editing import CLEARED_NOTE
 class Trimmed:
     """A message that was added, such as the note for a gap, has no `index`."""
 
-    def __init__(
-        self, drafts: Drafts, messages: list[Message], extended: int | None = None
-    ) -> None:
+    def __init__(self, drafts: Drafts, messages: list[Message], reasons: dict[int, str]) -> None:
         self._drafts = drafts
-        #: The message that gained recalled turns, and lost nothing.
-        self.extended = extended
+        self._reasons = reasons
         self.history = drafts.history
         self.costs = drafts.costs
         self.messages = messages
+        #: The message that gained recalled turns, and lost nothing.
+        self.extended: int | None = None
+
+    @property
+    def tokens(self) -> int:
+        return self._drafts.measure(self.messages)
 
     @cached_property
     def dropped(self) -> tuple[int, ...]:
@@ -49,38 +54,49 @@ class Trimmed:
 
     def with_text_in_gap(self, text: str) -> Trimmed:
         """For a history that was trimmed with no note."""
-        kept, position = self.messages, gaps.place_of_gap(self.messages, self._drafts.first_steps)
+        kept, position = self.messages, gaps.place_of_gap(self.messages, self._drafts.first_step)
         added = gaps.as_messages(text, kept, position)
-        return Trimmed(self._drafts, [*kept[:position], *added, *kept[position:]], self.extended)
+        trimmed = Trimmed(self._drafts, [*kept[:position], *added, *kept[position:]], self._reasons)
+        trimmed.extended = self.extended
+        return trimmed
 
-    def with_latest_words(self, extend: Callable[[Message], Message]) -> Trimmed:
+    def with_latest_words(self, extend: Callable[[Message], Message], full: Trimmed) -> Trimmed:
+        """It is measured as `full` is, since this trim counts no text past its smaller budget."""
         index = self.history.latest_words
         kept = [extend(each) if each.index == index is not None else each for each in self.messages]
-        kept = self._drafts.finished(kept, is_trimmed=True)
-        return Trimmed(self._drafts, kept, None if index in self.shortened else index)
+        trimmed = Trimmed(full._drafts, self._drafts.finished(kept, is_trimmed=True), self._reasons)
+        trimmed.extended = None if index in self.shortened else index
+        return trimmed
+
+    def warn(self) -> None:
+        """Of the cuts that change what the model is asked to do."""
+        history = self.history
+        for index, now in self.shortened.items():
+            is_system = now.role == "system"
+            if (is_system or index == history.latest_words) and (now.words != history[index].words):
+                what = "System text" if is_system else "The user's latest message"
+                log.warn("%s was shortened, as it is too large for the budget.", what)
 
     def reasons(self) -> dict[int, tuple[str, str]]:
         """What was done and why, for each message that was changed."""
-        reasons = dict.fromkeys(self.dropped, ("dropped", "the oldest go first"))
-        reasons |= dict.fromkeys(
-            self._drafts.selection.skipped & {*self.dropped},
-            ("dropped", "its calls take most of the budget"),
-        )
+        whys = self._drafts.reasons | self._reasons
+        reasons = {at: ("dropped", whys.get(at, "the oldest go first")) for at in self.dropped}
+        for index, now in self.shortened.items():
+            was = read_message(self.history.raw[index], index)
+            why = whys.get(index, "a change before it made it invalid")
+            reasons[index] = _change_between(was, now), why
         if self.extended is not None:
             reasons[self.extended] = "dropped turns quoted in it", "recall_tokens is set"
-        return reasons | {index: self._reason(index, now) for index, now in self.shortened.items()}
+        return reasons
 
-    def _reason(self, index: int, now: Message) -> tuple[str, str]:
-        options, read = self._drafts.options, self.history[index]
-        if any(CLEARED_NOTE[:-1] in part.text[:64] for part in now.texts):
-            return "result cleared", "old results go before old steps"
-        if options.drop_thinking and now is read and now.role == "assistant":
-            return "thinking removed", "drop_thinking is set"
-        if read.thoughts and not now.thoughts:
-            return "thinking removed", "a change before it made it invalid"
-        if now is read:
-            return "shortened", "it is over max_result_tokens, or the API's caps on media"
-        return "shortened", "it is too large for the room that is left"
+
+def _change_between(was: Message, now: Message) -> str:
+    old, new = ([part.text for part in each.texts] for each in (was, now))
+    if any(CLEARED_NOTE[:-1] in text[:64] for text in {*new} - {*old}):
+        return "result cleared"
+    if len(now.media) < len(was.media):
+        return "media removed"
+    return "thinking removed" if was.thoughts and not now.thoughts and old == new else "shortened"
 
 
 def size_of(costs: Costs, messages: Sequence[Message]) -> RequestSize:

@@ -21,15 +21,15 @@ _NOTE_FRAME_TOKENS = 5
 
 
 class MessageText:
-    """A result or a user's paste is condensed, by the `query` if any. Other text keeps its ends."""
+    """A result or a user's paste `is_condensed`. Other text keeps its ends."""
 
     def __init__(
-        self, sizer: Sizer, part: Text, *, is_paste: bool = False, query: str = "", ref: str = ""
+        self, sizer: Sizer, part: Text, *, is_condensed: bool = False, ref: str = ""
     ) -> None:
         self._sizer = sizer
         self.part = part
-        self._is_condensed = is_paste or part.result is not None
-        self._query = query
+        self._is_condensed = is_condensed
+        self._query = ""
         self.ref = ref
 
     def tokens(self, ceiling: int) -> int:
@@ -60,9 +60,9 @@ class MessageText:
         style = Style("both", GAP, focus=focus, cuts_prose=True, keeps_ends=True)
         return CachingShortener(sizer.meter, text, style, sizer.caches.rankings, sizer.count_up_to)
 
-    def at(self, max_tokens: int, *, parses_huge_json: bool = False) -> object:
+    def at(self, max_tokens: int, query: str = "", *, parses_huge_json: bool = False) -> object:
         """The value for its place, or `None` if it fits. Never blank, which Anthropic refuses."""
-        sizer, part = self._sizer, self.part
+        sizer, part, self._query = self._sizer, self.part, query
         max_tokens = max(max_tokens, *map(sizer.unbounded.count, (ELLIPSIS, "{}", "[]", '""')))
         if self.tokens(max_tokens) <= max_tokens:
             return None

@@ -4,26 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from ..._errors import BudgetError
-from ..._support.search import largest_fitting
-from ..access import edited, get
-from ..formats import anthropic
-from ..formats.reading import read_message
-from ..message import Message
-from ..recall import Quotable, best_entries, quoted, speaker_of, words_of
-from .options import TrimOptions
-from .outcome import Trimmed
+from .._errors import BudgetError
+from .._support.search import largest_fitting
+from .access import edited, get
+from .formats import anthropic
+from .formats.reading import read_message
+from .message import Message
+from .recall import Quotable, best_entries, quoted, speaker_of
+from .trim_options import CheckedOptions
+from .trimming.outcome import Trimmed
 
 _OPENING, _CLOSING = "<recalled_earlier_messages>", "</recalled_earlier_messages>"
 _LEAST_TOKENS = 30
 
 
 def with_recall(
-    trim: Callable[[int, TrimOptions], Trimmed], max_tokens: int, options: TrimOptions
+    full: Trimmed,
+    trim: Callable[[int, CheckedOptions], Trimmed],
+    max_tokens: int,
+    options: CheckedOptions,
 ) -> Trimmed:
-    full = trim(max_tokens, options)
+    """`full` is the trim that leaves no room for them."""
     if not (options.recall_tokens and full.dropped and _dropped_words(full)):
         return full
     share = min(options.recall_tokens, max_tokens * 3 // 4)
@@ -37,23 +41,24 @@ def with_recall(
 
     def draft(tokens: int) -> Trimmed:
         text = quoted(shorter.costs.sizer.meter, entries, best, history.question, tokens, _write)
-        return shorter.with_latest_words(lambda words: _extended(words, text)) if text else shorter
+        extend = partial(_extended, text=text)
+        return shorter.with_latest_words(extend, full) if text else shorter
 
-    found = largest_fitting(
-        draft, lambda each: each.costs.total(each.messages), max_tokens, 0, share, share
-    )
+    found = largest_fitting(draft, lambda each: each.tokens, max_tokens, 0, share, share)
     return found or shorter
 
 
 def _with_room(
-    trim: Callable[[int, TrimOptions], Trimmed],
+    trim: Callable[[int, CheckedOptions], Trimmed],
     full: Trimmed,
     max_tokens: int,
     share: int,
-    options: TrimOptions,
+    options: CheckedOptions,
 ) -> Trimmed | None:
     """`None` if that much room would cost the latest turn or the system text anything."""
-    step = options.step_tokens and max(options.step_tokens * (max_tokens - share) // max_tokens, 1)
+    step = options.step_tokens
+    if step and step != "auto":
+        step = max(step * (max_tokens - share) // max_tokens, 1)
     try:
         shorter = trim(max_tokens - share, replace(options, step_tokens=step))
     except BudgetError:
@@ -67,7 +72,7 @@ def _dropped_words(trimmed: Trimmed) -> list[Quotable]:
     """A tool's output is untrusted, so it is never put in a user's message."""
     history = trimmed.history
     spoken = (history[at] for at in trimmed.dropped if history.roles[at] in ("user", "assistant"))
-    said = ((each, words_of(each)) for each in spoken if not history.is_observation(each))
+    said = ((each, each.words) for each in spoken if not history.is_observation(each))
     return [
         Quotable(speaker_of(each), text, each.index or 0, "") for each, text in said if text.strip()
     ]

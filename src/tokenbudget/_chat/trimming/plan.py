@@ -1,0 +1,189 @@
+"""A trim under way: which messages are kept, how far each is cut, and about what that takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ..._support.lazy import cached_property
+from . import gaps, shares
+from .drafts import NOTE, Changes, Drafts
+from .editing import WHOLE, Allowance
+from .staying import Staying
+
+#: The indexes of messages that an API accepts only together, such as a call and its results.
+Unit = Sequence[int]
+
+
+class Reduction(NamedTuple):
+    #: What `explain()` prints for the messages that it changes.
+    why: str
+    changes: Changes
+    #: Milder changes, which leave each text this many tokens more. They fill room that is left.
+    partly: Callable[[int], Changes] | None = None
+    #: Whether it only shortens, so that any room is worth giving back to it.
+    shortens: bool = False
+
+
+class Plan:
+    """`tokens` adds up estimates, so that nothing is condensed until it is known to stay."""
+
+    def __init__(self, drafts: Drafts) -> None:
+        self.drafts = drafts
+        self.history = drafts.history
+        self.share = drafts.share
+        #: How far each kept message is cut, in their order, and why.
+        self.kept: Changes = {NOTE: WHOLE}
+        self.reasons: dict[int, str] = {}
+        self.dropped: set[int] = set()
+        self.last_unit = range(self.history.opening, self.history.opening)
+        #: Those that take over half of the budget.
+        self.heavy_units: list[Unit] = []
+        self._units: list[Unit] = []
+        self._sizes = {NOTE: 0}
+        #: The messages whose thinking counts only until the user speaks again.
+        self._current: set[int] = set()
+        self.tokens = sum(drafts.costs.frame)
+        for index in range(self.history.opening):
+            self._set(index, WHOLE)
+
+    def add(self, unit: Unit) -> None:
+        """The history grows by a unit."""
+        total = 0
+        for index in unit:
+            message = self.history[index]
+            if self._current and message.role == "user" and message.speaks:
+                earlier, self._current = self._current, set()
+                for at in earlier & self.kept.keys():
+                    self._set(at, self.kept[at])
+            if message.thoughts or message.expires:
+                self._current.add(index)
+            total += self._set(index, WHOLE)
+        self._units.append(unit)
+        if total > self.share(shares.LARGE):
+            self.heavy_units.append(unit)
+
+    def ends_with(self, unit: range) -> None:
+        self.last_unit = unit
+        vars(self).pop("staying", None)
+
+    @cached_property
+    def staying(self) -> Staying:
+        return Staying(self.drafts, self.last_unit, self.dropped)
+
+    def apply(self, why: str, changes: Changes) -> None:
+        for index, allowance in self.news(changes).items():
+            self.reasons[index] = why
+            self._set(index, allowance)
+            if allowance.is_dropped:
+                del self.kept[index]
+                self.note_dropped([index])
+
+    def note_dropped(self, indexes: Iterable[int]) -> None:
+        """The note for the gap grows by their calls, up to its share."""
+        self.dropped.update(indexes)
+        most = self.share(shares.GAP_NOTE) if self.drafts.options.marks else 0
+        for index in indexes if self.kept.get(NOTE) == WHOLE else ():
+            if (was := self._sizes[NOTE]) >= most:
+                break
+            added = gaps.tokens_for(self.history[index], self.drafts.costs)
+            self._resize(NOTE, min((was or gaps.BARE_TOKENS) + added, most))
+
+    def _set(self, index: int, allowance: Allowance) -> int:
+        self.kept[index] = allowance
+        return self._resize(index, self._size(index, allowance))
+
+    def _resize(self, index: int, tokens: int) -> int:
+        self.tokens += tokens - self._sizes.get(index, 0)
+        self._sizes[index] = tokens
+        return tokens
+
+    def _size(self, index: int, allowance: Allowance) -> int:
+        if allowance.is_dropped:
+            return 0
+        if index == NOTE:
+            return min(self._sizes[NOTE], gaps.BARE_TOKENS)
+        return self.drafts.estimate(index, allowance, is_current=index in self._current)
+
+    def news(self, changes: Changes) -> Changes:
+        """The allowances that kept messages would have after those changes, where they differ."""
+        kept = self.kept
+        joined = ((at, kept[at].within(new)) for at, new in changes.items() if at in kept)
+        return {at: allowance for at, allowance in joined if allowance != kept[at]}
+
+    def saving(self, changes: Changes) -> int:
+        return sum([self._sizes[at] - self._size(at, to) for at, to in self.news(changes).items()])
+
+    def tokens_of(self, indexes: Iterable[int]) -> int:
+        return sum([self._sizes.get(index, 0) for index in indexes])
+
+    def room_beside(self, indexes: Iterable[int]) -> int:
+        return self.drafts.max_tokens - sum(self.drafts.costs.frame) - self.tokens_of(indexes)
+
+    def units(self) -> list[Unit]:
+        """What is left of each, oldest first."""
+        if self.dropped:
+            left = ([at for at in unit if at in self.kept] for unit in self._units)
+            self._units = [*filter(None, left)]
+        return self._units
+
+    def editable(self, role: str | None = None) -> list[int]:
+        roles, kept = self.history.roles, self.kept.keys() - self.drafts.pinned - {NOTE}
+        return sorted(index for index in kept if role in (None, roles[index]))
+
+    def large(self) -> list[int]:
+        history, staying, spared = self.history, self.staying, {*self.drafts.pinned}
+        words = (index for index in staying.must if not history.holds_results(history[index]))
+        if self.room_beside(staying.all) >= 0:
+            spared.update(self.last_unit)
+        if staying.latest_words is not None and self.room_beside(words) >= 0:
+            spared.add(staying.latest_words)
+        heavy = (at for unit in self.heavy_units for at in unit if history.roles[at] != "system")
+        half = self.share(shares.LARGE)
+        return [index for index in heavy if self._sizes[index] > half and index not in spared]
+
+    def is_oversized_step(self, unit: Unit) -> bool:
+        """Calls' arguments aren't shortened, unless the caller asks for that."""
+        calls = (at for at in unit if self.history.roles[at] == "assistant")
+        is_step = any(self.history[at].results for at in unit)
+        most = self.share(shares.OVERSIZED_STEP)
+        return is_step and self.tokens_of(calls) > most and not self.drafts.options.shorten_calls
+
+    def can_go_alone(self, step: Unit) -> bool:
+        """Only if another step follows, or else two turns of one speaker would meet."""
+        if any(index in self.staying.all for index in step):
+            return False
+        roles = self.history.roles
+        return roles[step[0]] == roles[step[-1] + 1] == "assistant" != roles[step[-1]]
+
+    def clearable(self) -> Iterator[tuple[Unit, int, Allowance]]:
+        """Results and attachments, oldest first, but each tool's newest last.
+
+        The last step's stay, since the model has yet to read them.
+        """
+        history, staying, spared = self.history, self.staying, self.drafts.options.keep_results
+        if spared is None:
+            return
+        found: list[tuple[Unit, int, int | None]] = []
+        for unit in self.units():
+            for index in unit:
+                message = history[index]
+                if message.role == "assistant" and not message.results:
+                    continue
+                found += [(unit, index, position) for position in range(history.results_in(index))]
+                if message.media and not history.holds_results(message):
+                    found.append((unit, index, None))
+        whole = {*self.drafts.pinned, *self.last_unit, *staying.newest_steps, staying.latest_words}
+        old = [each for each in found[: max(len(found) - spared, 0)] if each[1] not in whole]
+        for unit, index, at in sorted(old, key=lambda each: staying.newest_calls(each[0])):
+            cleared = frozenset(() if at is None else (at,))
+            yield unit, index, Allowance(cleared=cleared, removes_attachments=at is None)
+
+    def cleared_units(self) -> Iterator[Unit]:
+        """Those that have lost a result or an attachment, and may be dropped."""
+        for unit in self.units() if self.reasons else ():
+            is_cleared = any(
+                self.kept[at].cleared or self.kept[at].removes_attachments for at in unit
+            )
+            if is_cleared and unit[0] not in self.staying.all:
+                yield unit
