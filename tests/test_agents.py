@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+from itertools import takewhile
 
 import agents
 import pydantic_ai
@@ -13,15 +14,18 @@ from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
+from pydantic_ai.usage import RequestUsage
 
 from tokenbudget import Guard, count_request, fit_request
+from tokenbudget._chat.formats.reading import read_message
+from tokenbudget._chat.transcripts import as_text
 from tokenbudget.integrations.langchain import BudgetMiddleware
 from tokenbudget.integrations.openai_agents import BudgetFilter
 from tokenbudget.integrations.pydantic_ai import BudgetCapability
 
 from .test_fields import words
 
-STEPS, BUDGET, MODEL = 40, 3000, "gpt-4o"
+STEPS, BUDGET, MODEL = 40, 6000, "gpt-4o"
 SYSTEM, TASK, RESULT = "Be careful." * 100, "Fix the ferry timetable.", words(200)
 
 
@@ -67,7 +71,8 @@ def run_pydantic_ai(is_async, on_fit):
         )
         is_step = len(seen) <= STEPS
         return ModelResponse(
-            [ToolCallPart("look", {"query": "x"}) if is_step else TextPart("Done.")]
+            [ToolCallPart("look", {"query": "x"}) if is_step else TextPart("Done.")],
+            usage=RequestUsage(input_tokens=count_request(seen[-1], tokenizer=MODEL).tokens),
         )
 
     capabilities = [BudgetCapability(BUDGET, on_fit=on_fit)]
@@ -101,6 +106,23 @@ def run_openai_agents(is_async, on_fit):
     return calls, stored
 
 
+def cached_share(requests, fits):
+    """Of all the input, what repeats the start of the request before it."""
+    lists = [request.get("messages") or request["input"] for request in requests]
+    cached = 0
+    for old, new, fit in zip(lists, lists[1:], fits[1:], strict=False):
+        pairs = zip(map(transcript, old), map(transcript, new), strict=False)
+        same = len([*takewhile(lambda pair: pair[0] == pair[1], pairs)])
+        cached += fit.size.tokens - sum(
+            fit.size.messages[len(fit.size.messages) - len(new) + same :]
+        )
+    return cached / sum(fit.size.tokens for fit in fits)
+
+
+def transcript(raw):
+    return as_text(read_message(raw, 0))
+
+
 @pytest.mark.parametrize("is_async", [False, True], ids=["sync", "async"])
 @pytest.mark.parametrize("run", [run_langchain, run_pydantic_ai, run_openai_agents])
 def test_a_long_run_stays_within_budget_and_keeps_its_task(run, is_async, monkeypatch):
@@ -111,18 +133,28 @@ def test_a_long_run_stays_within_budget_and_keeps_its_task(run, is_async, monkey
     assert len(seen) == STEPS + 2
     assert sizes == [fit.size.tokens for fit in fits]
     assert max(sizes) <= BUDGET
-    assert min(sizes[20:]) >= 0.9 * BUDGET
+    assert min(sizes[30:]) >= 0.65 * BUDGET
+    assert cached_share(seen, fits) >= 0.85
     assert all(TASK in str(request) and SYSTEM in str(request) for request in seen)
     assert len(stored) == 2 * STEPS + 4
     assert str(stored).count(RESULT) == STEPS
 
 
 @pytest.mark.parametrize("kind", [Guard, BudgetMiddleware, BudgetCapability, BudgetFilter])
-def test_options_are_spelled_out_and_a_mistake_names_the_class(kind):
+def test_options_are_shared_and_a_mistake_is_named(kind):
     own = inspect.signature(kind).parameters
     assert {*inspect.signature(fit_request).parameters} - {*own} == {"request"}
-    with pytest.raises(TypeError, match=rf"^{kind.__name__}\W.*keep_result"):
+    with pytest.raises(TypeError, match=r"'keep_result'.*keep_results"):
         kind(keep_result=3)
+
+
+@pytest.mark.parametrize("kind", [BudgetMiddleware, BudgetCapability, BudgetFilter])
+def test_a_subclass_may_pass_its_keywords_on(kind):
+    class Own(kind):
+        def __init__(self, **kw):
+            super().__init__(**kw)
+
+    assert Own(max_input_tokens=99, keep_results=1)._guard._state.fitter.options.keep_results == 1
 
 
 def test_a_missing_framework_is_named_and_none_is_imported_unasked(python):

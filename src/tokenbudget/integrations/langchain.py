@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from typing import Any
+
+from typing_extensions import Unpack
 
 from .._chat.recall_tool import RECALL_NAME, RECALL_TOOL
 from .._chat.sizes import RequestFit
+from .._chat.trim_options import TrimOptions
 from .._errors import missing_package
 from .._requests import loop
 from .._requests.answers import aobserved, observed
 from .._requests.guard import Guard
+from .._support import checks
 from .._tokenizer import TextTokenizer
-from ._shared import Budget, Request, given, output_format
+from ._shared import Request, given, guard_of, output_format, recalled
 
 try:
     from langchain.agents.middleware import AgentMiddleware, ModelRequest
@@ -27,10 +31,9 @@ __all__ = ["BudgetMiddleware"]
 class BudgetMiddleware(AgentMiddleware[Any, Any]):
     """For `create_agent(middleware=[...])`. The stored history is never changed.
 
-    The options are `fit_request`'s, and `on_fit`, which is called with each `RequestFit`. The
-    tokenizer and the budget default to those of the agent's model. Or pass only `guard`, which
-    also learns from usage, recovers from overflows and summarises. With either, `recall_tool`
-    gives the agent a tool that reads back what was cut.
+    The arguments are a `Guard`'s, or else pass only `guard`. The tokenizer and the budget default
+    to those of the agent's model. `recall_tool` gives the agent a tool that reads back what was
+    cut.
     """
 
     def __init__(
@@ -41,19 +44,19 @@ class BudgetMiddleware(AgentMiddleware[Any, Any]):
         on_fit: Callable[[RequestFit], object] | None = None,
         tokenizer: str | TextTokenizer | None = None,
         context_window: int | None = None,
-        pin: Iterable[int] | Callable[[Any], object] = (),
-        keep_results: int | None = 3,
-        max_result_tokens: int | None = None,
-        step_tokens: int | None = None,
-        drop_thinking: bool = False,
-        observations: Callable[[Any], object] | bool | None = None,
-        shorten_calls: bool = False,
-        marks: bool = True,
-        recall_tokens: int | None = None,
         recall_tool: bool = False,
+        **options: Unpack[TrimOptions],
     ) -> None:
         super().__init__()
-        self._budget = Budget(locals())
+        self._guard = guard_of(
+            guard,
+            max_input_tokens=max_input_tokens,
+            on_fit=on_fit,
+            tokenizer=tokenizer,
+            context_window=context_window,
+            **options,
+        )
+        self._offers_recall = checks.flag(recall_tool, "recall_tool")
         #: The settings and the window of the latest model, which a tool's call isn't told of.
         self._model: tuple[Request, int | None] = {}, None
         if recall_tool:
@@ -71,12 +74,12 @@ class BudgetMiddleware(AgentMiddleware[Any, Any]):
         return await handler(request)
 
     def _is_recall(self, request: Any) -> bool:
-        return self._budget.offers_recall and request.tool_call["name"] == RECALL_NAME
+        return self._offers_recall and request.tool_call["name"] == RECALL_NAME
 
     def _recalled(self, request: Any) -> ToolMessage:
         (settings, window), call = self._model, request.tool_call
-        answer = self._budget.recalled(
-            settings | {"messages": request.state["messages"]}, call["args"], window
+        answer = recalled(
+            self._guard, settings | {"messages": request.state["messages"]}, call["args"], window
         )
         return ToolMessage(answer, name=RECALL_NAME, tool_call_id=call["id"])
 
@@ -91,30 +94,24 @@ class BudgetMiddleware(AgentMiddleware[Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]
     ) -> Any:
-        (described, window), guard = self._read(request), self._budget.guard
+        described, window = self._read(request)
+        exchange = self._guard._planned(described, "", window)
 
         def send(fitted: Request) -> Any:
-            return handler(_changed(request, described, fitted))
+            return observed(exchange, handler(_changed(request, described, fitted)))
 
-        if guard:
-            exchange = guard._planned(described, "", window)
-            return loop.send_fitted(exchange, lambda fitted: observed(exchange, send(fitted)))
-        return send(self._budget.fitted(described, window))
+        return loop.send_fitted(exchange, send)
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]]
     ) -> Any:
-        (described, window), guard = self._read(request), self._budget.guard
+        described, window = self._read(request)
+        exchange = await loop.in_thread(self._guard._planned, described, "", window)
 
         def send(fitted: Request) -> Awaitable[Any]:
-            return handler(_changed(request, described, fitted))
+            return aobserved(exchange, handler(_changed(request, described, fitted)))
 
-        if guard:
-            exchange = await loop.in_thread(guard._planned, described, "", window)
-            return await loop.asend_fitted(
-                exchange, lambda fitted: aobserved(exchange, send(fitted))
-            )
-        return await send(await self._budget.afitted(described, window))
+        return await loop.asend_fitted(exchange, send)
 
 
 def _window_of(request: ModelRequest[Any]) -> int | None:

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from typing_extensions import Unpack
+
 from .._chat.recall_tool import RECALL_NAME, RECALL_TOOL
 from .._chat.sizes import RequestFit
+from .._chat.trim_options import TrimOptions
 from .._errors import missing_package
 from .._models import models
 from .._requests import loop
 from .._requests.exchange import Exchange
 from .._requests.guard import Guard
 from .._requests.provider_errors import read_error
+from .._support import checks
 from .._tokenizer import TextTokenizer
-from ._shared import Budget, Request, as_arguments, given, output_format
+from ._shared import Request, as_arguments, given, guard_of, output_format, recalled
 
 try:
     from pydantic_ai import FunctionToolset, RunContext, Tool
@@ -33,10 +37,9 @@ __all__ = ["BudgetCapability"]
 class BudgetCapability(AbstractCapability[Any]):
     """For `Agent(capabilities=[...])`. The stored history is never changed.
 
-    The options are `fit_request`'s, and `on_fit`, which is called with each `RequestFit`. The
-    tokenizer and the budget default to those of the agent's model. Or pass only `guard`, which
-    also learns from usage, recovers from overflows and summarises. With either, `recall_tool`
-    gives the agent a tool that reads back what was cut.
+    The arguments are a `Guard`'s, or else pass only `guard`. The tokenizer and the budget default
+    to those of the agent's model. `recall_tool` gives the agent a tool that reads back what was
+    cut.
     """
 
     def __init__(
@@ -47,24 +50,24 @@ class BudgetCapability(AbstractCapability[Any]):
         on_fit: Callable[[RequestFit], object] | None = None,
         tokenizer: str | TextTokenizer | None = None,
         context_window: int | None = None,
-        pin: Iterable[int] | Callable[[Any], object] = (),
-        keep_results: int | None = 3,
-        max_result_tokens: int | None = None,
-        step_tokens: int | None = None,
-        drop_thinking: bool = False,
-        observations: Callable[[Any], object] | bool | None = None,
-        shorten_calls: bool = False,
-        marks: bool = True,
-        recall_tokens: int | None = None,
         recall_tool: bool = False,
+        **options: Unpack[TrimOptions],
     ) -> None:
         super().__init__()
-        self._budget = Budget(locals())
+        self._guard = guard_of(
+            guard,
+            max_input_tokens=max_input_tokens,
+            on_fit=on_fit,
+            tokenizer=tokenizer,
+            context_window=context_window,
+            **options,
+        )
+        self._offers_recall = checks.flag(recall_tool, "recall_tool")
         #: Each run's request that is under way through the guard, with the model that it is for.
         self._exchanges: dict[object, tuple[object, Exchange]] = {}
 
     def get_toolset(self) -> FunctionToolset[Any] | None:
-        if not self._budget.offers_recall:
+        if not self._offers_recall:
             return None
         description, schema = RECALL_TOOL["description"], RECALL_TOOL["parameters"]
         return FunctionToolset(
@@ -79,13 +82,13 @@ class BudgetCapability(AbstractCapability[Any]):
             "max_tokens": settings.get("max_tokens"),
             "messages": ctx.messages,
         }
-        return self._budget.recalled(request, arguments, model.context_window, model.base_url or "")
+        return recalled(self._guard, request, arguments, model.context_window, model.base_url or "")
 
     async def before_tool_validate(
         self, ctx: RunContext[Any], *, call: Any, args: Any, **_: Any
     ) -> Any:
         """pydantic-ai would end the run over arguments that are no JSON object."""
-        is_recall = self._budget.offers_recall and call.tool_name == RECALL_NAME
+        is_recall = self._offers_recall and call.tool_name == RECALL_NAME
         return as_arguments(args) if is_recall else args
 
     async def wrap_model_request(
@@ -102,16 +105,13 @@ class BudgetCapability(AbstractCapability[Any]):
         """Of the hooks, only this one runs again when another model is tried."""
         model = _tightest(request_context.model)
         described = _described(request_context, model)
-        if guard := self._budget.guard:
-            tried, exchange = self._exchanges.get(ctx.run_id, (None, None))
-            if exchange is None or tried is not model:
-                exchange = await loop.in_thread(
-                    guard._planned, described, model.base_url or "", model.context_window
-                )
-                self._exchanges[ctx.run_id] = model, exchange
-            fitted = await loop.anext_request(exchange)
-        else:
-            fitted = await self._budget.afitted(described, model.context_window)
+        tried, exchange = self._exchanges.get(ctx.run_id, (None, None))
+        if exchange is None or tried is not model:
+            exchange = await loop.in_thread(
+                self._guard._planned, described, model.base_url or "", model.context_window
+            )
+            self._exchanges[ctx.run_id] = model, exchange
+        fitted = await loop.anext_request(exchange)
         settings: Any = request_context.model_settings
         if fitted.get("max_tokens") != described.get("max_tokens"):
             settings = {**(settings or {}), "max_tokens": fitted["max_tokens"]}
