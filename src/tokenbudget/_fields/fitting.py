@@ -14,7 +14,7 @@ from .prompt import Draft, Prompt, Render
 from .results import FieldFit, Fit
 from .rule import Rule
 from .shares import Share
-from .targets import Plan, plan_of
+from .targets import Priorities, priorities_of
 
 # Empty items have a cost but no tokens, so a prompt can fit whole at a little over its budget.
 _SPARE_COST = 256
@@ -43,7 +43,7 @@ def fit(
         obj = dict(obj.items())
     if records.members(obj) is None:
         raise checks.wrong_type("obj", "a dict, a dataclass, a Pydantic model or a NamedTuple", obj)
-    plan = plan_of(obj, order, rules)
+    plan = priorities_of(obj, order, rules)
     prompt = _prompt_that_can_fit(job, obj, plan, render)
     draft = _best_marked_draft(prompt, job)
     fields = {
@@ -63,7 +63,7 @@ def fit(
     return fitted
 
 
-def _prompt_that_can_fit(job: Job, obj: Any, plan: Plan, render: Render | None) -> Prompt:
+def _prompt_that_can_fit(job: Job, obj: Any, plan: Priorities, render: Render | None) -> Prompt:
     """The one that gives up least, of those whose smallest draft fits."""
     too_large: BudgetError | None = None
     for give_up in GiveUp:
@@ -90,7 +90,7 @@ def _fields_written_whole(prompt: Prompt) -> set[Any]:
     return {key for key, rendered in probed.items() if _MADE_UP_KEY in str(rendered)}
 
 
-def _reason(cut: Cut, share: Share, given: int, plan: Plan) -> tuple[str, str]:
+def _reason(cut: Cut, share: Share, given: int, plan: Priorities) -> tuple[str, str]:
     rule = share.node.rule
     if rule.pinned:
         return "kept whole", "it is pinned"

@@ -21,7 +21,7 @@ from .choosing import field_node
 from .loss_marks import mark_for, with_marks
 from .nodes import Cut, GiveUp, Job, Node, Place
 from .shares import ClaimedNode, Share, grown
-from .targets import Plan, targets_at
+from .targets import Priorities, targets_at
 
 Render = Callable[[Any], Any]
 
@@ -48,7 +48,7 @@ class Prompt:
         self,
         job: Job,
         obj: Any,
-        plan: Plan,
+        plan: Priorities,
         render: Render | None,
         give_up: GiveUp,
         ceiling: int,

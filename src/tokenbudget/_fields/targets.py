@@ -29,7 +29,7 @@ def targets_at(reaching: Paths) -> tuple[Rule | None, int | None]:
     return rule, next((target.tier for target in targets if target.tier is not None), None)
 
 
-class Plan(NamedTuple):
+class Priorities(NamedTuple):
     paths: Paths
     #: The number of tiers in `truncate_order`, or `None` if there is no order.
     tiers: int | None
@@ -43,7 +43,9 @@ class Plan(NamedTuple):
         return 0 if self.tiers is None else self.tiers + position
 
 
-def plan_of(obj: Any, order: Iterable[Any] | None, rules: Mapping[Any, Rule] | None) -> Plan:
+def priorities_of(
+    obj: Any, order: Iterable[Any] | None, rules: Mapping[Any, Rule] | None
+) -> Priorities:
     """Of overlapping paths, fewest wildcards win; then a later rule, or an earlier tier."""
     if not (rules is None or isinstance(rules, Mapping)):
         raise checks.wrong_type("rules", "a dict of Rule", rules)
@@ -65,7 +67,7 @@ def plan_of(obj: Any, order: Iterable[Any] | None, rules: Mapping[Any, Rule] | N
         is_only_a_weight = rule.weight != 1 and rule == Rule(weight=rule.weight)
         selects = not (rule.pinned or is_only_a_weight)
         found.append(Path(steps, Target(precedence, rule=rule, selects=selects)))
-    return Plan(tuple(found), None if order is None else len(entries), rest)
+    return Priorities(tuple(found), None if order is None else len(entries), rest)
 
 
 def _tier(entry: Any, obj: Any) -> Iterable[Any]:
