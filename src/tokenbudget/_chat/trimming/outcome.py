@@ -9,13 +9,13 @@ from ..._support import log
 from ..._support.lazy import cached_property
 from ..caveats import Hidden
 from ..counting.base import Costs
+from ..editing import CLEARED_NOTE
 from ..formats.reading import read_message
 from ..message import Message
 from ..sizes import RequestSize
 from . import gaps
 from .breakpoints import with_breakpoints
 from .drafts import Drafts
-from .editing import CLEARED_NOTE
 
 
 class Trimmed:

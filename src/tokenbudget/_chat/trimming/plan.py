@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..._support.lazy import cached_property
+from ..editing import WHOLE, Allowance
 from . import gaps, shares
 from .drafts import NOTE, Changes, Drafts
-from .editing import WHOLE, Allowance
 from .staying import Staying
 
 #: The indexes of messages that an API accepts only together, such as a call and its results.

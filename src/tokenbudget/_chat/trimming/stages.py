@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import groupby
 
+from ..editing import DROPPED, Allowance
 from . import shares
 from .drafts import NOTE, Changes
-from .editing import DROPPED, Allowance
 from .plan import Plan, Reduction
 from .staying import Reason, brief
 

@@ -20,10 +20,10 @@ from bisect import bisect_left
 from collections.abc import Container, Iterable, Iterator
 from enum import IntEnum
 
+from ..editing import WHOLE, Allowance
 from ..message import Stay
 from . import shares
 from .drafts import Drafts
-from .editing import WHOLE, Allowance
 
 
 class Reason(IntEnum):

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from ..._outline import graphemes
-from ..._shorten.json import json_values
-from ..._shorten.json.outline import ELLIPSIS
-from ..._shorten.json.shortening import quoted_ends
-from ..._shorten.options import Focus
-from ..._shorten.shortener import GAP, Shortener, Style
-from ..._support.lazy import cached_property
-from ..counting.sizer import Sizer
-from ..message import Text
+from .._outline import graphemes
+from .._shorten.json import json_values
+from .._shorten.json.outline import ELLIPSIS
+from .._shorten.json.shortening import quoted_ends
+from .._shorten.options import Focus
+from .._shorten.shortener import GAP, Shortener, Style
+from .._support.lazy import cached_property
+from .counting.sizer import Sizer
+from .message import Text
 
 # Parsing more JSON than this, and than this much per token of budget, takes over a tenth of a
 # second at every step of an agent's run.
@@ -52,7 +52,7 @@ class MessageText:
 
     @cached_property
     def _shortener(self) -> Shortener:
-        from ..._shorten.caching import CachingShortener
+        from .._shorten.caching import CachingShortener
 
         sizer, text = self._sizer, self.part.text
         is_data = self.part.load or (self._may_be_json and text.startswith('"'))

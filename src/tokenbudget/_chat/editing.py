@@ -7,15 +7,15 @@ from collections.abc import Callable, Container, Iterator, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
-from ..._shorten.json import json_values
-from ..._shorten.json.outline import ELLIPSIS
-from ..._support.levelling import level_off
-from ..access import REMOVED, Keys, edited, is_list, to_json
-from ..counting.base import arguments_of
-from ..counting.sizer import Sizer
-from ..formats.reading import read_message
-from ..message import Call, Media, Message, Result, Text
-from .texts import MessageText
+from .._shorten.json import json_values
+from .._shorten.json.outline import ELLIPSIS
+from .._support.levelling import level_off
+from .access import REMOVED, Keys, edited, is_list, to_json
+from .counting.base import arguments_of
+from .counting.sizer import Sizer
+from .formats.reading import read_message
+from .message import Call, Media, Message, Result, Text
+from .message_text import MessageText
 
 CLEARED_NOTE = "[Result cleared to save space]"
 _REMOVED_REPLY = "[Reply removed to save space]"
