@@ -79,6 +79,12 @@ del RELEASED["train.md"]  # Its figures follow the manual's own text. test_relea
 # These must still run, but the changelog says that they print something else.
 CHANGED = {
     "prompts.md": ["print(fit.text)", "print(fit.explain())", 'fit.fields["docs"].dropped_items'],
+    # A plain chat's first message now stays, so these need not recall it.
+    "README.md": [
+        'Guard().call(send, model="gpt-4o", messages=[*history, {"role": "user", "content": "So?"}])'  # noqa: E501
+    ],
+    "recall.md": ['print(fit.request["messages"][-1]["content"])'],
+    "recipes.md": ["answer"],
 }
 
 
@@ -112,7 +118,7 @@ def test_the_reference_has_every_public_name_and_parameter():
         if not name.startswith("_"):
             listed = re.search(rf"`{name}\((.*?)\)`", reference)[1]
             parameters = list(inspect.signature(method).parameters)[1:]
-            assert re.findall(r"(?:^|, )(\w+)", listed) == parameters
+            assert re.findall(r"(?:^|, )(?:\*\*)?(\w+)", listed) == parameters
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

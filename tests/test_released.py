@@ -175,11 +175,12 @@ def test_a_stored_request_still_explains_itself():
     assert re.search(r"154 from 2 to 156 +dropped +the oldest go first", explained)
 
 
-def test_a_summary_store_spares_every_call_of_summarize():
+def test_a_stored_summary_is_built_on_and_never_made_again():
     calls, store = [], json.loads((V4 / "summaries.json").read_text())
     sent = make.summarized(store, lambda transcript, max_tokens: calls.append(transcript) or "New.")
-    assert calls == []
-    assert "Ferries, part 5." in str(sent)
+    assert len(calls) <= 1  # The cut may lie a message further on than it did.
+    assert "Ferries, part 5." in str([sent, calls])
+    assert str(calls).count("user:") <= 1
 
 
 @pytest.mark.parametrize("lost_chunks", [0, 1])

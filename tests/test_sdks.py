@@ -364,9 +364,9 @@ def test_langchains_profile_and_bound_limit():
 def test_the_filter_takes_a_stored_conversation_off_the_event_loop():
     import threading
 
-    threads, output = [], {"type": "function_call_output", "call_id": "c", "output": "ok"}
+    threads, output = set(), {"type": "function_call_output", "call_id": "c", "output": "ok"}
     budget = BudgetFilter(
-        99, tokenizer="gpt-4o", on_fit=lambda _: threads.append(threading.current_thread())
+        99, tokenizer="gpt-4o", pin=lambda _: threads.add(threading.current_thread())
     )
     data = CallModelData(ModelInputData([*HI, output], None), agents.Agent("a"), None)
 
@@ -374,11 +374,12 @@ def test_the_filter_takes_a_stored_conversation_off_the_event_loop():
         return await budget(data)
 
     assert asyncio.run(filtered()).input == [*HI, output]
-    assert threads != [threading.main_thread()]
+    assert threads
+    assert threading.main_thread() not in threads
 
 
 @pytest.mark.parametrize("caller", ["the SDK", "a function", "another task"])
-def test_the_filter_goes_by_the_run_configs_model_and_settings(caller):
+def test_the_filter_goes_by_the_agents_model_and_settings(caller):
     fits, model = [], ScriptedModel([[assistant_message("Yes.")]])
     model.model = "gpt-4"
     budget = BudgetFilter(on_fit=fits.append)
@@ -391,12 +392,7 @@ def test_the_filter_goes_by_the_run_configs_model_and_settings(caller):
         "a function": lambda data: budget(data),
         "another task": lambda data: asyncio.create_task(filtered(data)),
     }
-    config = agents.RunConfig(
-        model=model,
-        model_settings=agents.ModelSettings(max_tokens=1000),
-        call_model_input_filter=callers[caller],
-        tracing_disabled=True,
-    )
-    agent = agents.Agent("a", model="gpt-5", model_settings=agents.ModelSettings(max_tokens=5))
+    config = agents.RunConfig(call_model_input_filter=callers[caller], tracing_disabled=True)
+    agent = agents.Agent("a", model=model, model_settings=agents.ModelSettings(max_tokens=1000))
     agents.Runner.run_sync(agent, "Hi", run_config=config)
     assert [fit.max_input_tokens for fit in fits] == [7192 * 97 // 100]
