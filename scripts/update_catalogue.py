@@ -72,9 +72,13 @@ def hosted_lines(entries):
             )
             name = hosted.last_part(key.lower())
             sizes = limits_of(models.in_a_family(name), entry)
-            found.setdefault((hosted.host_named(prefix.lower()), name), []).append(sizes)
+            by_depth = found.setdefault((hosted.host_named(prefix.lower()), name), {})
+            by_depth.setdefault(max(key.count("/"), 1), []).append(sizes)
     lines = {}
-    for (host, name), each in sorted(found.items()):
+    for (host, name), by_depth in sorted(found.items()):
+        # A host's general entry outranks those for its regions, such as azure/us-gov/gpt-4.1.
+        groups = (by_depth[depth] for depth in sorted(by_depth))
+        each = max(groups, key=lambda group: any(sizes[0] for sizes in group))
         sizes = (min(filter(None, column), default="") for column in zip(*each, strict=True))
         lines.setdefault(",".join([host, *(str(n and int(n)) for n in sizes)]), []).append(name)
     return [" ".join([numbers, *names]) for numbers, names in lines.items() if names]

@@ -225,3 +225,7 @@ def test_the_update_script_writes_both_tables(tmp_path, monkeypatch):
     update_catalogue.main(wheel)
     assert "gpt-5,400000,128000,272000" in limits.TABLE.read_text().splitlines()
     assert "groq,272000,128000, ferry-7b" in hosted.TABLE.read_text().splitlines()
+
+
+def test_a_hosts_general_window_outranks_a_regions():
+    assert get_tokenizer("azure/gpt-4.1").context_window == 1_047_576
