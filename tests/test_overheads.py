@@ -6,6 +6,7 @@ import pytest
 
 from tokenbudget import count_request, get_tokenizer
 
+from . import zoo
 from .test_request_trimming import say
 
 SAIL = {"name": "sail", "description": "Sets a course"}
@@ -159,3 +160,51 @@ def test_encrypted_reasoning_is_near_what_was_reported(model, characters, report
     item = {"type": "reasoning", "summary": [], "encrypted_content": "A" * characters}
     counted = count_request({"model": model, "input": [ASKED, item]}).messages[1]
     assert 0.98 * reported <= counted <= 1.1 * reported
+
+
+def looked_up(ids, result):
+    calls = [
+        {"id": id, "type": "function", "function": {"name": "f", "arguments": "{}"}} for id in ids
+    ]
+    results = [{"role": "tool", "tool_call_id": id, "content": result} for id in ids]
+    return [say("user", "Go."), {"role": "assistant", "tool_calls": calls}, *results]
+
+
+@pytest.mark.parametrize(("ids", "is_escaped"), [("a", False), ("ab", True)])
+def test_gpt_4o_is_charged_for_parallel_results_as_json_strings(ids, is_escaped):
+    result, encoding = '{"fare": "12"}\n' * 50, zoo.counter("o200k_base")
+    full, empty = (
+        count_request({"model": "gpt-4o", "messages": looked_up(ids, text)}).messages[2]
+        for text in (result, "")
+    )
+    assert full - empty == encoding(json.dumps(result)[1:-1] if is_escaped else result)
+
+
+@pytest.mark.parametrize("model", ["gemini-2.5-flash", "vertex_ai/gemini-3-flash-preview"])
+def test_a_signature_is_charged_wherever_a_recording_shows_that(model):
+    def size(signature):
+        call = {"functionCall": {"name": "f", "args": {}}, "thoughtSignature": signature}
+        answer = {"functionResponse": {"name": "f", "response": {}}}
+        turns = [("user", {"text": "Go."}), ("model", call), ("user", answer)]
+        contents = [{"role": role, "parts": [part]} for role, part in turns]
+        return count_request({"model": model, "contents": contents}).tokens
+
+    assert 988 <= size("A" * 6328) - size("") <= 1400  # The largest charge that was recorded.
+
+
+def with_tool(model, details, **options):
+    schema = {"type": "object", "properties": {"isbn": {"type": "string", **details}}}
+    tool = {"type": "function", "function": {"name": "f", "parameters": schema}}
+    request = {"model": model, "messages": [say("user", "Go.")], "tools": [tool], **options}
+    return count_request(request).tokens
+
+
+def test_a_propertys_title_is_charged():
+    assert with_tool("gpt-4o", {"title": "Title"}) - with_tool("gpt-4o", {}) == 3
+
+
+def test_parallel_calls_are_not_explained_where_none_can_be_made():
+    named = {"tool_choice": {"type": "function", "function": {"name": "f"}}}
+    serial = with_tool("gpt-4o", {}, parallel_tool_calls=False, **named)
+    assert serial == with_tool("gpt-4o", {}, **named)
+    assert with_tool("gpt-5", {}) - with_tool("o4-mini", {}) == 82

@@ -14,7 +14,7 @@ from .._text.meter import Meter
 from .access import Keys
 from .counting import chat_models
 from .counting.base import Costs
-from .counting.choosing import costs_for, openai_api
+from .counting.choosing import costs_for
 from .counting.openai import OpenAICosts
 from .counting.sizer import Sizer, TextCaches
 from .counting.templates import TemplateCosts
@@ -117,7 +117,7 @@ class Chat:
             if found or chat_models.from_user(named):
                 spelling, model = named, found
         sizer = Sizer(self._caches, ceiling)
-        costs = costs_for(sizer, model, spelling, envelope, openai_api(envelope, raws))
+        costs = costs_for(sizer, model, spelling, envelope, raws)
         if self._template:
             if self._prompt_caches is None:
                 self._prompt_caches = TextCaches(self._template.get_meter(), _CACHED_PROMPTS)

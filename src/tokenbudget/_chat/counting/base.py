@@ -144,6 +144,10 @@ class Costs(ABC):
                 found.append(estimated if is_inline else Hidden[media.kind.upper()])
         return list(dict.fromkeys([*found, *self._caveats(messages)]))
 
+    def escapes(self, message: Message) -> int:
+        """The tokens that its results gain where a provider writes them out as JSON strings."""
+        return 0
+
     def texts(self, message: Message) -> int:
         count, total = self.count, 0
         for part in message.texts:

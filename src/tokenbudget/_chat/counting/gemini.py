@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -26,12 +27,11 @@ _TILE_PIXELS = 768
 _SMALL_IMAGE_PIXELS = 384
 # A signature is the encrypted thinking plus this much overhead.
 _SEAL_CHARS = 40
-# Before Gemini 3, a signature is mostly free, and otherwise about this.
-_OLD_SIGNATURE_TOKENS = 4
 # A recursive schema is expanded many times, so this bounds it.
 _MAX_RECURSION = 5
 _NEW_IMAGE_TOKENS = {"low": 280, "medium": 560, "high": 1120, "ultra_high": 2240}
 _OLD_IMAGE_TOKENS = {"low": 66, "medium": 258}
+_OWN_TYPE = re.compile(r'"type":"[A-Z]+"')
 _MAX_DEPTH = 48
 _MAX_REFERENCES = 256
 _NESTED = ("items", "prefixItems", "anyOf", "any_of", "oneOf", "allOf")
@@ -68,7 +68,10 @@ class GeminiCosts(Costs):
             return self.count(to_json(tool.raw))
         schema = _GeminiSchema(tool.schema).shown()
         if self._is_brief:
-            return sum(map(self.count, [tool.name, tool.description, *_schema_words(schema)]))
+            words = [tool.name, tool.description, *_schema_words(schema)]
+            # Vertex may also charge a token for each type that is written in its own capitals.
+            types = len(_OWN_TYPE.findall(to_json(tool.schema))) if self._is_on_vertex else 0
+            return sum(map(self.count, words)) + types
         if not self._is_new:
             return self.count(python_stubs.render(tool.name, tool.description, schema))
         shown = {"description": tool.description, "parameters": schema}
@@ -113,11 +116,12 @@ class GeminiCosts(Costs):
         return self.sizer.cached(("response", self._is_brief), part.text, work_out)
 
     def _thought(self, thought: Thought) -> int:
-        """From Gemini 3 on, the thinking that is encrypted in a signature counts as input."""
-        if self._is_on_vertex:
-            return 0
-        sealed = math.ceil(max(thought.sealed_chars - _SEAL_CHARS, 0) * SEALED_TOKENS_PER_CHAR)
-        return sealed if self._is_new else min(sealed, _OLD_SIGNATURE_TOKENS)
+        """The thinking that is encrypted in a signature may count as input.
+
+        Vertex and Gemini 2.5 charge for it in some recordings and not in others, and nothing in a
+        request tells which.
+        """
+        return math.ceil(max(thought.sealed_chars - _SEAL_CHARS, 0) * SEALED_TOKENS_PER_CHAR)
 
     def _image(self, message: Message, image: Media) -> int:
         detail = (

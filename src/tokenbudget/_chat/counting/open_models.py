@@ -58,6 +58,8 @@ _MOST_IMAGE_TOKENS = 4096
 _GEMMA_IMAGE_TOKENS = 260
 # A line that states the reasoning effort, which opens a request unless thinking is off.
 _EFFORT_TOKENS = 26
+# Given a schema, Ollama lets a model think, and then prompts it again with that thinking.
+_FIRST_THOUGHT_TOKENS = 100
 
 
 def _overheads(model: Model) -> Overheads:
@@ -79,7 +81,7 @@ def _overheads(model: Model) -> Overheads:
 class OpenModelCosts(Costs):
     def __init__(self, sizer: Sizer, model: Model, envelope: Envelope) -> None:
         super().__init__(sizer, model, envelope)
-        self._maker = model.maker
+        self._maker, self._is_ollama = model.maker, model.is_ollama
         self.keeps_thoughts = model.maker not in ("harmony", "qwen")
         if model.maker == "deepseek":
             self.keeps_thoughts = bool(self.tools)
@@ -99,6 +101,9 @@ class OpenModelCosts(Costs):
             other += overheads.output + self.count(self._json(envelope.output.schema))
         elif envelope.wants_json and self._maker == "deepseek":
             other += overheads.output + self.count(self._json({"type": "json_object"}))
+        may_think = not self.keeps_thoughts and is_on is not False and envelope.thinking != "off"
+        if envelope.output and may_think and self._is_ollama:
+            other += _FIRST_THOUGHT_TOKENS
         # DeepSeek's API shows the model no tools that it may not call.
         has_tools = self.tools and (self._maker, envelope.tool_choice) != ("deepseek", "none")
         tools = overheads.tools + self._definitions(self.tools) if has_tools else 0

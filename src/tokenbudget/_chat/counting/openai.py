@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -27,6 +28,8 @@ _SHARED_HEADER_TOKENS = 4
 _CALL_TOKENS = 4
 # Several calls are wrapped in one. That costs more from gpt-4o on.
 _PARALLEL_TOKENS = (4, 11)
+# These make no parallel calls, so Chat Completions doesn't explain those to them.
+_SERIAL_MODELS = ("o3-mini", "o4-mini")
 _RESULT_TOKENS = 2
 _DEEP_REASONING_TOKENS = 1530
 # An encrypted item is the reasoning plus this much overhead.
@@ -42,7 +45,10 @@ _PATCH_MULTIPLIERS = {"gpt-5-mini": 1.2, "gpt-5-nano": 1.5}
 
 
 class OpenAICosts(Costs):
-    """With a `formula` from the user, only that and the oldest rules apply."""
+    """With a `formula` from the user, only that and the oldest rules apply.
+
+    `is_parallel` says whether a message's results answer calls that were made together.
+    """
 
     audio_tokens_per_second = 10
     hosted_tool_tokens = 1000
@@ -54,8 +60,10 @@ class OpenAICosts(Costs):
         envelope: Envelope,
         api: str | None,
         formula: ChatModel | None = None,
+        is_parallel: Callable[[Message], bool] | None = None,
     ) -> None:
         super().__init__(sizer, model, envelope)
+        self._is_parallel = is_parallel if (4, 0) < self.version < (5, 0) and not formula else None
         self._is_responses = api == responses.API
         self._is_custom = formula is not None
         #: gpt-5, o3 and later are shown a format with channels.
@@ -98,11 +106,12 @@ class OpenAICosts(Costs):
         if not self.tools:
             return 0
         envelope, total = self.envelope, self.definitions(self.tools)
-        if self._is_new and not self._is_responses:
+        is_forced = envelope.tool_choice == "named" and not self._is_new
+        if self._is_new and not (self._is_responses or self.name.startswith(_SERIAL_MODELS)):
             total += 82
-        if not envelope.allows_parallel_calls:
+        if not (envelope.allows_parallel_calls or is_forced):
             total += 80 if self._is_new else 60
-        if envelope.tool_choice == "named" and not self._is_new:
+        if is_forced:
             total += self.count(envelope.chosen_tool) + 7
         return total + (envelope.tool_choice == "none")
 
@@ -126,10 +135,26 @@ class OpenAICosts(Costs):
         if message.results:
             # Each call and result is a message to the model, however many share one in the API.
             total += len(message.results) * (self._header + _RESULT_TOKENS)
+            total += self.escapes(message)
             total -= 0 if self._has_speech(message) or message.calls else self._header
         if message.added_tools:
             total += self.definitions(message.tools)
         return total + message.system_prompts * self._header
+
+    def escapes(self, message: Message) -> int:
+        """gpt-4o and its kin are charged for the results of parallel calls as JSON strings."""
+        if not (self._is_parallel and message.results and self._is_parallel(message)):
+            return 0
+        total, ceiling = 0, self.sizer.ceiling
+        for text in (part.text for part in message.texts if part.result):
+            tokens = self.count(text)
+            if ceiling is None or tokens <= ceiling:
+                escaped = self.sizer.cached("escaped", text, partial(self._count_escaped, text))
+                total += max(escaped - tokens, 0)
+        return total
+
+    def _count_escaped(self, text: str) -> int:
+        return self.sizer.unbounded.count(to_json(text)[1:-1])
 
     def _has_speech(self, message: Message) -> bool:
         return message.speaks and any(part.text and not part.result for part in message.texts)

@@ -16,7 +16,7 @@ _SIMPLE = {"integer": "number", **{name: name for name in ("string", "number", "
 
 
 def render(tools: Sequence[Tool], *, nested_descriptions: bool, annotated: bool) -> str:
-    """`annotated` also shows objects' titles, the schema's own description, and defaults."""
+    """`annotated` also shows titles, the schema's own description, and defaults."""
     lines = ["namespace functions {", ""]
     for tool in tools:
         if tool.caveat:
@@ -93,6 +93,8 @@ class _TypeWriter:
             details = child if isinstance(child, Mapping) else {}
             if not depth or self._arrays or self._nested_descriptions:
                 lines += _comment(details.get("description"))
+            if self._annotated and "properties" not in details:  # An object shows its own title.
+                lines += _comment(details.get("title"))
             optional = "" if isinstance(required, list) and name in required else "?"
             lines.append(f"{indent}{name}{optional}: {self.type_of(child, depth + 1, nesting)},")
             if self._annotated and "default" in details:

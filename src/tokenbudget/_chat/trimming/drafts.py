@@ -187,8 +187,8 @@ class Drafts:
             editor = self.editor(index)
             if message.media or editor.shortens_calls:
                 message = editor.at(allowance)
-            else:
-                saved = editor.saving(allowance)
+            elif saved := editor.saving(allowance):
+                saved += self.costs.escapes(message)
         if message.thoughts and self._removes_stale_thinking:
             message = self._without_thinking(message)
         return self.costs.tokens(message, is_current=is_current) - saved
