@@ -2,6 +2,8 @@
 
 import os
 import pickle
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +12,7 @@ import tiktoken
 
 from tokenbudget import InputTooLargeError, TextTokenizer, get_tokenizer
 from tokenbudget._engines import sources
-from tokenbudget._support.once import OnceTable
+from tokenbudget._support.forks import OnceTable
 from tokenbudget._text import counting, threads
 
 from . import texts, zoo
@@ -158,3 +160,31 @@ def test_counting_works_while_the_interpreter_exits(python):
         atexit.register(lambda: print(tok.count(" word" * 200_000)))
     """
     assert python(program) == "200000"
+
+
+FORK_DURING_A_FIRST_CALL = """
+import os, signal, sys, threading, time
+import tokenbudget
+tok, hi = tokenbudget.get_tokenizer(), [{"role": "user", "content": "Hi"}]
+def work():
+    tok.fit({"a": "word " * 99}, 20)
+    tok.pack({"a.py": "x = 1"}, 200)
+    tokenbudget.Guard().call(dict, model="gpt-4", messages=hi)
+thread, children = threading.Thread(target=work), []
+thread.start()
+while thread.is_alive() and len(children) < 6:
+    if not (child := os.fork()):
+        signal.alarm(60)
+        work()
+        os._exit(0)
+    children.append(child)
+    time.sleep(0.01)
+print(len(children), sum(os.waitpid(child, 0)[1] for child in children))
+"""
+
+
+def test_a_child_that_is_forked_during_a_lazy_import_runs():
+    printed = subprocess.check_output([sys.executable, "-c", FORK_DURING_A_FIRST_CALL], text=True)
+    children, failures = map(int, printed.split())
+    assert children > 0
+    assert failures == 0

@@ -17,8 +17,8 @@ from ._public import public
 from ._shorten.options import CondenseFormat, Focus, check_focus
 from ._support import checks, timing
 from ._support.columns import texts_in
+from ._support.forks import OnceTable
 from ._support.lazy import assignable_property, cached_property
-from ._support.once import OnceTable
 from ._support.timing import timed
 from ._text import batching, counting, splitting, truncating
 from ._text.chunk import Chunk

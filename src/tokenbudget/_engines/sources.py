@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from .._support.checks import wrong_type
-from .._support.once import OnceTable
+from .._support.forks import OnceTable
 from .base import Engine
 
 _already_read: OnceTable[Serialised] = OnceTable()

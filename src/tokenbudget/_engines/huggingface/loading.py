@@ -10,7 +10,7 @@ from typing import Any
 
 from ..._errors import TokenizerLoadError, UnknownTokenizerError, missing_extra, summary
 from ..._io import decoding, hub
-from ..._support.once import OnceTable
+from ..._support.forks import OnceTable
 
 # transformers uses a huge number as a placeholder when no limit is declared.
 _NO_LIMIT = 10**9
