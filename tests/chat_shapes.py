@@ -150,6 +150,21 @@ def check_anthropic(messages):
             assert block["type"] != "tool_use" or block["input"] == {"q": "x"}
         waiting = [block["id"] for block in blocks if block["type"] == "tool_use"]
     assert not waiting
+    check_citations(messages)
+
+
+def check_citations(messages):
+    pages, documents = set(), []
+    for block in (b for m in messages if isinstance(m["content"], list) for b in m["content"]):
+        if block["type"] == "web_search_tool_result":
+            pages.update(page["url"] for page in block["content"])
+        elif block["type"] == "document":
+            documents.append(block["source"]["data"])
+        for citation in block.get("citations", ()) if block["type"] == "text" else ():
+            if "url" in citation:
+                assert citation["url"] in pages
+            else:
+                assert citation["cited_text"] in documents[citation["document_index"]]
 
 
 SHAPES = {

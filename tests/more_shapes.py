@@ -102,6 +102,11 @@ def check_bedrock(messages, _):
         assert message["role"] == role
         assert blocks
         assert all(b.get("text", "x").strip() for b in blocks)
+        results = (each for b in blocks for each in b.get("toolResult", {}).get("content", ()))
+        assert all(isinstance(each.get("json", {}), dict) for each in results)
+        for before, block in itertools.pairwise(blocks):
+            is_pdf_or_no_document = before.get("document", {}).get("format") in (None, "pdf")
+            assert "cachePoint" not in block or is_pdf_or_no_document
         assert [b["toolResult"]["toolUseId"] for b in blocks if "toolResult" in b] == waiting
         waiting = [block["toolUse"]["toolUseId"] for block in blocks if "toolUse" in block]
     assert not waiting
@@ -120,6 +125,7 @@ def check_anthropic_with_systems(messages, _):
     roles = ["start", *(message["role"] for message in messages), "assistant"]
     for before, role, after in zip(roles, roles[1:], roles[2:], strict=False):
         assert role != "system" or (before, after) == ("user", "assistant")
+    assert not any("cache_control" in str(m) for m in messages if m.get("clear_at"))
     chat_shapes.check_anthropic([m for m in messages if m["role"] != "system"])
 
 

@@ -49,6 +49,8 @@ class Envelope:
     context_window: int | None = None
     #: Whether it says what to do with thinking that a changed history has invalidated.
     has_block_binding: bool = False
+    #: Whether the provider puts a cache breakpoint on the last message by itself.
+    caches_last_message: bool = False
     #: How finely images are shown, where the request says.
     media_detail: str | None = None
     #: False for a finished conversation, such as a fine-tuning example.

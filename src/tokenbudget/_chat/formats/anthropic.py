@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, cast
 
 from ..access import REMOVED, Keys, edited, get, is_list, plain
 from ..caveats import Hidden
@@ -173,6 +173,7 @@ def read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
     if get(request.get("context_management"), "edits"):
         envelope.caveats.append(Hidden.EDITED_CONTEXT)
     envelope.has_block_binding |= get(request.get("thinking"), "block_binding") is not None
+    envelope.caches_last_message = request.get("cache_control") is not None
     if request.get("mcp_servers") or request.get("container"):
         envelope.caveats.append(Hidden.HOSTED_TOOLS)
 
@@ -211,6 +212,8 @@ def _find_breakpoint(raw: Any) -> Any:
 
 
 def _add_breakpoint(raw: Any, control: Any) -> Any:
+    if get(raw, "clear_at"):  # A message that expires may not have one.
+        return None
     content = get(raw, "content")
     if isinstance(content, str) and content:
         return edited(
@@ -244,6 +247,60 @@ def with_breakpoint_before_last_message(request: dict[str, Any]) -> dict[str, An
             rest = {key: value for key, value in request.items() if key != "cache_control"}
             return rest | {"messages": [*earlier[:at], marked, *earlier[at + 1 :], last]}
     return request
+
+
+def with_valid_citations(original: Sequence[Any], kept: Sequence[Message]) -> list[Any]:
+    """The kept messages, without citations of what was dropped or changed. The API refuses those.
+
+    A document or a search result is cited by its number in the request, so the rest are renumbered.
+    """
+    remaining: dict[str, list[Any]] = {}
+    for kind, source in (each for message in kept for each in _sources(message.raw)):
+        remaining.setdefault(kind, []).append(source)
+    every = [each for raw in original for each in _sources(raw)]
+
+    def mended(citation: Any) -> Any:
+        if get(citation, "type") == "web_search_result_location":
+            pages = remaining.get("web_search_result", ())
+            return citation if any(get(p, "url") == get(citation, "url") for p in pages) else None
+        for kind in ("document", "search_result"):
+            if (number := get(citation, key := f"{kind}_index")) is not None:
+                cited = [source for each, source in every if each == kind][number : number + 1]
+                found = (n for n, source in enumerate(remaining.get(kind, ())) if [source] == cited)
+                new = next(found, None)
+                return None if new is None else edited(citation, {(key,): new})
+        return citation
+
+    raws = []
+    for message in kept:
+        edits: dict[Keys, Any] = {}
+        for at, block in enumerate(_blocks(message.raw)):
+            if is_list(citations := get(block, "citations")):
+                valid = [*filter(None, map(mended, citations))]
+                if valid != [*citations]:
+                    edits["content", at, "citations"] = valid or REMOVED
+        raws.append(edited(message.raw, edits) if edits else message.raw)
+    return raws
+
+
+def has_citations(raw: Any) -> bool:
+    return any(is_list(get(block, "citations")) for block in _blocks(raw))
+
+
+def _blocks(holder: Any) -> Sequence[Any]:
+    content = get(holder, "content")
+    if is_list(content):
+        return cast("Sequence[Any]", content)
+    return () if content is None or isinstance(content, str) else (content,)
+
+
+def _sources(holder: Any) -> Iterator[tuple[str, Any]]:
+    """What can be cited, in order, also from within results."""
+    for block in _blocks(holder):
+        if (kind := get(block, "type")) in ("document", "search_result", "web_search_result"):
+            yield kind, block
+        else:
+            yield from _sources(block)
 
 
 FORMAT = Format(

@@ -21,7 +21,7 @@ from ..message import (
 )
 from . import anthropic
 from .base import ApiRules, Breakpoints, Format, Reader, note_block, reported
-from .content import attachment, inline, read_content
+from .content import as_object, attachment, inline, read_content
 
 API = "bedrock"
 MODEL_KEY = "modelId"
@@ -38,7 +38,7 @@ def read_block(message: Reader, block: Any, kind: Any, path: Keys, result: Resul
     if key == "text":
         message.add(Text(inside, message.string(block, key), result))
     elif key == "json" and result:
-        message.add_data(inside, value, result, json.loads)
+        message.add_data(inside, value, result, as_object)
     elif key == "toolUse":
         call_id = message.string(value, "toolUseId") or None
         is_hosted = get(value, "type") == "server_tool_use"
@@ -139,7 +139,13 @@ def _find_breakpoint(raw: Any) -> Any:
 
 def _add_breakpoint(raw: Any, block: Any) -> Any:
     content = get(raw, "content")
-    return edited(raw, {("content",): [*content, block]}) if is_list(content) else None
+    for end in range(len(content), 0, -1) if is_list(content) else ():
+        before = content[end - 1]
+        # It is refused right after reasoning, and after a document that isn't a PDF.
+        is_other_document = get(get(before, "document"), "format") not in (None, "pdf")
+        if not (is_other_document or get(before, "reasoningContent")):
+            return edited(raw, {("content",): [*content[:end], block, *content[end:]]})
+    return None
 
 
 FORMAT = Format(

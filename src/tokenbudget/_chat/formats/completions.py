@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..access import Keys, get, is_list
+from ..access import Keys, edited, get, is_list, plain
 from ..caveats import Hidden
 from ..envelope import Envelope, OutputSchema
 from ..message import (
@@ -21,7 +21,7 @@ from ..message import (
     malformed,
 )
 from . import anthropic
-from .base import Format, Formats, Messages, Reader, note_block, reported
+from .base import Breakpoints, Format, Formats, Messages, Reader, note_block, reported
 from .content import inline, read_content, schema_of_type
 
 API = "completions"
@@ -38,6 +38,7 @@ _USUAL_KEYS = frozenset(("role", "content", "tool_calls", "tool_call_id", "type"
 
 _REASONING_KEYS = ("reasoning_content", "reasoning", "thinking")
 _OUTPUT_LIMITS: list[Keys] = [("max_completion_tokens",), ("max_tokens",)]
+_BREAKPOINT = "prompt_cache_breakpoint"
 _AS_NOTE = note_block(type="text")
 
 
@@ -213,5 +214,35 @@ def write(example: Any, role: str, text: str) -> Any:
     return {"role": role, "content": [{"text": text}] if is_bedrocks else text}
 
 
+def _find_breakpoint(raw: Any) -> Any:
+    blocks = next(filter(is_list, (get(raw, "content"), get(raw, "output"))), ())
+    marked = (block for block in blocks if get(block, _BREAKPOINT))
+    return next(((get(b, "type"), get(b, _BREAKPOINT)) for b in marked), None)
+
+
+def _add_breakpoint(raw: Any, found: Any) -> Any:
+    """`found` has the type of the block that held it, which tells the two APIs apart."""
+    kind, mark = found
+    is_responses = kind.startswith("input_") and kind != "input_audio"
+    key = "output" if get(raw, "type") == "function_call_output" else "content"
+    content = get(raw, key)
+    if not content or (is_responses and get(raw, "role") == "assistant"):
+        return None
+    if isinstance(content, str):
+        block = {"type": "input_text" if is_responses else "text", "text": content}
+        return edited(raw, {(key,): [block | {_BREAKPOINT: mark}]})
+    if get(content[-1], "type") in ("refusal", "reasoning_text"):
+        return None
+    return edited(raw, {(key, len(content) - 1): {**plain(content[-1]), _BREAKPOINT: mark}})
+
+
 MESSAGES = Messages(_claims, _glance, _read, write)
-FORMAT = Format(API, MESSAGES, read_block, read_extras, read_tool, read_usage=read_usage)
+FORMAT = Format(
+    API,
+    MESSAGES,
+    read_block,
+    read_extras,
+    read_tool,
+    read_usage=read_usage,
+    breakpoints=Breakpoints(_find_breakpoint, _add_breakpoint),
+)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import os
 from pathlib import Path
 from typing import IO, Any, Literal, cast, get_origin
@@ -44,6 +45,12 @@ def read_block(message: Reader, block: Any, path: Keys, result: Result | None) -
 
 def attachment(block: Any, path: Keys, pieces: Literal["block", "sentence"]) -> Attachment:
     return Attachment(path, pieces if get(get(block, "citations"), "enabled") else None)
+
+
+def as_object(text: str) -> Any:
+    """For an API that takes only a JSON object as a result, even where just a note is left."""
+    value = json.loads(text)
+    return value if isinstance(value, dict) else {"output": value}
 
 
 def media_kind(media_type: Any) -> Any:

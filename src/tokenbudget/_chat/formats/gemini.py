@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -23,7 +22,7 @@ from ..message import (
     Tool,
 )
 from .base import Format, Formats, Messages, Reader, reported
-from .content import inline, media_kind, schema_of_type
+from .content import as_object, inline, media_kind, schema_of_type
 
 API = "gemini"
 LIST_KEY = "contents"
@@ -101,17 +100,11 @@ def _read_part(message: Reader, part: Any, path: Keys) -> None:
     elif (response := either(part, "function_response")) is not None:
         inside = (*path, spelled(part, "function_response"))
         result = message.add_result(path, None, message.string(response, "name"))
-        message.add_data((*inside, "response"), get(response, "response") or {}, result, _as_object)
+        message.add_data((*inside, "response"), get(response, "response") or {}, result, as_object)
         for at, attached in enumerate(get(response, "parts") or ()):
             _read_media(message, attached, result, (*inside, "parts", at))
     elif not _read_media(message, part, None, path):
         message.add_unknown(path, part, "a part's", is_spoken=True)
-
-
-def _as_object(text: str) -> Any:
-    """A response must be an object, even where only a note is left."""
-    value = json.loads(text)
-    return value if isinstance(value, dict) else {"output": value}
 
 
 def _read_media(message: Reader, part: Any, result: Result | None, path: Keys) -> bool:

@@ -14,8 +14,8 @@ from ..formats.reading import read_message
 from ..message import Message
 from ..sizes import RequestSize
 from . import gaps
-from .breakpoints import with_breakpoints
 from .drafts import Drafts
+from .mending import with_breakpoints
 
 
 class Trimmed:
@@ -46,7 +46,7 @@ class Trimmed:
 
     @property
     def raws(self) -> list[Any]:
-        return with_breakpoints(self.messages, self.history)
+        return with_breakpoints(self.messages, self.history, self.costs.envelope)
 
     @property
     def hidden(self) -> set[Hidden]:

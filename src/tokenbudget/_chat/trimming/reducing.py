@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from ..._support.search import largest_fitting
 from . import shares, stages
 from .drafts import MOST_BUDGETS, NOTE, Changes, Drafts, merged
+from .mending import with_valid_citations
 from .outcome import Trimmed
 from .plan import Plan, Reduction
 
@@ -121,7 +122,7 @@ def _finished(plan: Plan, *, has_more_room: bool) -> Trimmed:
         raise drafts.too_small(plan.kept)
     kept = _filled(drafts, start, chosen)
     reasons |= {index: each.why for each in chosen for index in each.changes if index != NOTE}
-    return Trimmed(drafts, drafts.messages(kept), reasons)
+    return Trimmed(drafts, with_valid_citations(drafts.messages(kept), drafts.history), reasons)
 
 
 def _filled(drafts: Drafts, start: Changes, applied: list[Reduction]) -> Changes:
