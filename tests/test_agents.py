@@ -18,7 +18,7 @@ from pydantic_ai.usage import RequestUsage
 
 from tokenbudget import Guard, count_request, fit_request
 from tokenbudget._chat.formats.reading import read_message
-from tokenbudget._chat.transcripts import as_text
+from tokenbudget._chat.transcripts import spoken
 from tokenbudget.integrations.langchain import BudgetMiddleware
 from tokenbudget.integrations.openai_agents import BudgetFilter
 from tokenbudget.integrations.pydantic_ai import BudgetCapability
@@ -120,7 +120,7 @@ def cached_share(requests, fits):
 
 
 def transcript(raw):
-    return as_text(read_message(raw, 0))
+    return ": ".join(spoken(read_message(raw, 0)))
 
 
 @pytest.mark.parametrize("is_async", [False, True], ids=["sync", "async"])

@@ -16,7 +16,7 @@ from .._text.meter import Meter
 from .formats.reading import read_message
 from .message import Message, ref_of
 from .recall_tool import RECALL_NAME
-from .transcripts import call_text
+from .transcripts import call_text, label, quoted_text
 
 _USAGE = 'Send "ref", a reference as a note gives it, or "query", a few words to search for.'
 # What an entry gains from the matches one, two and three entries away, since an answer seldom
@@ -61,7 +61,7 @@ def _answer(
             e for e in entries if str(e.message_index) == wanted
         ]
         if not entries:
-            return f"Nothing has the ref {wanted[:80]!r}. {_USAGE}"
+            return f"Nothing has the ref {label(wanted)[:80]!r}. {_USAGE}"
         if line is not None:
             return _from_line(meter, entries[0], int(str(line)), max_tokens)
     if not (best := [*range(len(entries))] if wanted else best_entries(entries, words)):
@@ -70,7 +70,7 @@ def _answer(
 
 
 def _write(chosen: list[Quotable]) -> str:
-    return "\n\n".join(f"[{each.speaker}, ref {each.ref}]\n{each.text}" for each in chosen)
+    return "\n\n".join(f"[{each.speaker}, ref {label(each.ref)}]\n{each.text}" for each in chosen)
 
 
 def _from_line(meter: Meter, entry: Quotable, first: int, max_tokens: int) -> str:
@@ -81,7 +81,7 @@ def _from_line(meter: Meter, entry: Quotable, first: int, max_tokens: int) -> st
 
     def draft(text: str, last: int) -> str:
         rest = f"\n[Goes on at line {last + 1} of {len(lines)}]" if last < len(lines) else ""
-        return _write([entry._replace(text=text)]) + rest
+        return _write([entry._replace(text=quoted_text(text))]) + rest
 
     def up_to(last: int) -> str:
         return draft("\n".join(lines[first - 1 : last]), last)
@@ -111,11 +111,13 @@ def _entries(raws: Sequence[Any], *, skips_own: bool) -> Iterator[Quotable]:
             text = "\n".join(part.text for part in message.texts if part.result is result)
             first_uses.setdefault(result.id, index)
             if not (skips_own and name == RECALL_NAME):
-                yield Quotable(f"result of {name}", text, index, ref_of(result, index, first_uses))
+                yield Quotable(
+                    f"result of {label(name)}", text, index, ref_of(result, index, first_uses)
+                )
 
 
 def speaker_of(message: Message) -> str:
-    return f"{message.role} ({message.name})" if message.name else message.role
+    return f"{message.role} ({label(message.name)})" if message.name else message.role
 
 
 def best_entries(entries: Sequence[Quotable], query: str) -> list[int]:
@@ -144,15 +146,15 @@ def quoted(
     frame = count(write([]))
     room, misses, chosen = max_tokens - frame, 0, list[tuple[int, Quotable]]()
     for at in best:
-        entry, label = entries[at], count(write([entries[at]._replace(text="")])) - frame + 1
-        most = min(room, max(max_tokens // min(len(best), _LONG_ENTRIES), _LEAST_TOKENS)) - label
+        entry, heading = entries[at], count(write([entries[at]._replace(text="")])) - frame + 1
+        most = min(room, max(max_tokens // min(len(best), _LONG_ENTRIES), _LEAST_TOKENS)) - heading
         shortener = Shortener(meter, entry.text, Style(focus=Focus(query=query or None)))
         if most > 0 and (
             shortener.whole_tokens(most) <= most or most >= _LEAST_TOKENS or not chosen
         ):
-            kept = shortener.at(most)
-            chosen.append((at, entry._replace(text=kept.text)))
-            room -= label + kept.tokens
+            text = _quoted_within(shortener, count, most)
+            chosen.append((at, entry._replace(text=text)))
+            room -= heading + count(text)
         elif (misses := misses + 1) > _MOST_MISSES:
             break
 
@@ -160,3 +162,12 @@ def quoted(
         return write([entry for _, entry in sorted(chosen[:size])])
 
     return (chosen and largest_fitting(draft, count, max_tokens, 1, len(chosen), len(chosen))) or ""
+
+
+def _quoted_within(shortener: Shortener, count: Callable[[str], int], max_tokens: int) -> str:
+    """It is quoted after the cut, since a cut can bring any words to the start of a line."""
+
+    def draft(tokens: int) -> str:
+        return quoted_text(shortener.at(tokens).text)
+
+    return largest_fitting(draft, count, max_tokens, 0, max_tokens, max_tokens) or ""

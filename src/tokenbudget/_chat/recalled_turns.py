@@ -14,10 +14,11 @@ from .formats import anthropic
 from .formats.reading import read_message
 from .message import Message
 from .recall import Quotable, best_entries, quoted, speaker_of
+from .transcripts import RECALLED_TAG
 from .trim_options import CheckedOptions
 from .trimming.outcome import Trimmed
 
-_OPENING, _CLOSING = "<recalled_earlier_messages>", "</recalled_earlier_messages>"
+_OPENING, _CLOSING = f"<{RECALLED_TAG}>", f"</{RECALLED_TAG}>"
 _LEAST_TOKENS = 30
 
 

@@ -10,6 +10,7 @@ from ..formats.reading import read_message
 from ..formats.registry import format_of
 from ..history import History
 from ..message import Call, Message
+from ..transcripts import label, quoted_text
 
 # Turns must alternate, so the user's note may need one of these before or after it.
 _BEFORE, _AFTER = "(Earlier messages were removed.)", "(Noted.)"
@@ -88,5 +89,6 @@ def _described(call: Call) -> str:
         [*arguments.items()][:_MOST_ARGUMENTS] if isinstance(arguments, Mapping) else ()
     ):
         text = to_json(value[: _SHORT_ARGUMENT_CHARS + 1] if isinstance(value, str) else value)
-        shown.append(f"{key}={text if len(text) <= _SHORT_ARGUMENT_CHARS else '…'}")
-    return f"{call.name}({', '.join(shown)})"
+        shown.append(f"{label(key)}={text if len(text) <= _SHORT_ARGUMENT_CHARS else '…'}")
+    # JSON leaves Unicode's own line breaks as they are.
+    return quoted_text(" ".join(f"{label(call.name)}({', '.join(shown)})".splitlines()))
