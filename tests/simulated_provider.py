@@ -56,7 +56,7 @@ def check(path, messages):
 
 def judge(path, headers, body):
     """A status and a reply."""
-    messages = body["messages"]
+    messages = body.get("messages") or []
     try:
         check(path, messages)
     except (AssertionError, KeyError):
@@ -66,7 +66,7 @@ def judge(path, headers, body):
         return 400, {"error": {"message": "thinking.block_binding: Extra inputs are not permitted"}}
     if has_stale_thinking(messages) and not binding:
         return 400, {"error": {"message": "The block is bound to a different conversation."}}
-    if (size := size_of(messages)) + body["max_tokens"] > WINDOW:
+    if (size := size_of(messages)) + body.get("max_tokens", 0) > WINDOW:
         return 400, {"error": {"message": f"prompt is too long: {size} tokens > {WINDOW} maximum"}}
     usage = {"prompt_tokens": size} if path.endswith("completions") else {"input_tokens": size}
     return 200, {"id": signature(messages), "usage": usage, "content": [], "choices": []}

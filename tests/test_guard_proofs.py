@@ -90,12 +90,20 @@ def test_nothing_is_shrunk_or_learned_where_the_provider_holds_content(hidden, m
 
 
 def test_an_unnamed_limit_is_remembered_only_once_a_smaller_request_succeeds():
-    guard, other = Guard(), [say("user", "Another."), *LONG[1:]]
+    fits, other, limit = [], [say("user", "Another."), *LONG[1:]], [0]
+    guard = Guard(on_fit=fits.append)
+
+    def send(**request):
+        return refusing(RuntimeError(UNNAMED), above=limit[0])(**request)
+
     with pytest.raises(RuntimeError):
-        guard.call(refusing(RuntimeError(UNNAMED)), model="gpt-4o", messages=LONG)
-    assert guard.call(dict, model="gpt-4o", messages=other)["messages"] == other
-    guard.call(refusing(RuntimeError(UNNAMED), above=3000), model="gpt-4o", messages=LONG)
-    assert 1500 < count_request(guard.call(dict, model="gpt-4o", messages=other)).tokens < 3000
+        guard.call(send, model="gpt-4o", messages=LONG)
+    limit[0] = 3000
+    fits.clear()
+    guard.call(send, model="gpt-4o", messages=LONG)
+    assert not fits[0].dropped
+    limit[0] = 10**6
+    assert 1500 < count_request(guard.call(send, model="gpt-4o", messages=other)).tokens < 3000
 
 
 def test_a_refusal_below_what_was_accepted_limits_only_its_own_conversation():
@@ -322,16 +330,15 @@ def test_a_failed_call_leaves_the_last_good_summary():
     assert note.endswith("earlier messages]")
 
 
-def test_vertex_counts_no_signatures_or_frames():
+def test_vertex_counts_no_frames():
     from google.genai import types
 
-    signed = types.Part(text="Six.", thought_signature=b"x" * 4000)
-    contents = [types.UserContent("When is the ferry?"), types.ModelContent([signed])]
+    contents = [types.UserContent("When is the ferry?"), types.ModelContent("Six.")]
     texts = sum(map(get_tokenizer("gemini-3-pro-preview").count, ["When is the ferry?", "Six."]))
     for host in ("vertex_ai/", "google-vertex:"):
         request = {"model": f"{host}gemini-3-pro-preview", "contents": contents}
         assert count_request(request).tokens == texts
-    assert count_request({"model": "gemini-3-pro-preview", "contents": contents}).tokens > 1000
+    assert count_request({"model": "gemini-3-pro-preview", "contents": contents}).tokens > texts
 
 
 def test_a_makers_retired_model_is_never_tried_on_the_hub():

@@ -1,5 +1,6 @@
 """The real Ollama, with a tiny model. Left to itself, it cuts a long request and answers 200."""
 
+import asyncio
 import os
 import shutil
 import socket
@@ -21,6 +22,7 @@ from .test_request_trimming import say
 
 pytestmark = pytest.mark.xdist_group("ollama")
 WINDOW = 4096
+USAGE = {"include_usage": True}
 TEMPLATE = (
     "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}"
     "<|im_start|>assistant\n"
@@ -59,26 +61,54 @@ def talk(send, fits, turns=22):
     for n in range(turns):
         history.append(say("user", noise("{} {} ", 70, n)))
         send(history)
-        prompt = "".join(
-            f"<|im_start|>{m['role']}\n{m['content']}<|im_end|>\n"
-            for m in fits[-1].request["messages"]
-        )
-        sizes.append(len(zoo.pretrained(zoo.SMOL)(prompt)["input_ids"]))
+        sizes.append(true_size(fits[-1].request["messages"]))
         history.append(say("assistant", "I see."))
     return sizes
 
 
-def test_on_its_openai_endpoint_the_window_is_learned_from_the_reports(url):
-    fits = []
-    client = Guard(on_fit=fits.append).wrap(openai.OpenAI(base_url=f"{url}/v1", api_key="-"))
-    sizes = talk(
-        lambda history: client.chat.completions.create(
-            model="tiny", messages=history, max_tokens=1
-        ),
-        fits,
-    )
-    assert 0 < sum(size > WINDOW for size in sizes) <= 4
-    assert all(WINDOW / 2 < size < WINDOW for size in sizes[-6:])
+def true_size(messages):
+    prompt = "".join(f"<|im_start|>{m['role']}\n{m['content']}<|im_end|>\n" for m in messages)
+    return len(zoo.pretrained(zoo.SMOL)(prompt + "<|im_start|>assistant\n")["input_ids"])
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("is_async", [False, True], ids=["sync", "async"])
+def test_on_its_openai_endpoint_no_answer_is_to_a_prompt_that_was_cut(url, stream, is_async):
+    fits, sdk = [], openai.AsyncOpenAI if is_async else openai.OpenAI
+    guard, options = Guard(on_fit=fits.append), {"stream": True, "stream_options": USAGE}
+
+    def create(n):
+        return guard.wrap(sdk(base_url=f"{url}/v1", api_key="-")).chat.completions.create(
+            model="tiny",
+            messages=[say("user", noise("{} {} ", 900 + 50 * n, n))],
+            max_tokens=1,
+            **options if stream else {},
+        )
+
+    async def last_event(n):
+        answer = await create(n)
+        return [event async for event in answer][-1] if stream else answer
+
+    for n in range(3):
+        if is_async:
+            answer = asyncio.run(last_event(n))
+        else:
+            answer = [*create(n)][-1] if stream else create(n)
+        assert WINDOW / 2 < answer.usage.prompt_tokens == true_size(fits[-1].request["messages"])
+    assert len(fits) == 4
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_the_answer_keeps_its_room(url, stream):
+    history = [say(role, " word" * 95) for role in ["user", "assistant"] * 20] + [
+        say("user", "So?")
+    ]
+    assert WINDOW - 150 < true_size(history) < WINDOW
+    client = Guard().wrap(ollama.Client(url, trust_env=False))
+    answer = client.chat("tiny", history, stream=stream, options={"num_predict": 150})
+    answer = [*answer][-1] if stream else answer
+    assert answer.eval_count == 150
+    assert answer.prompt_eval_count > WINDOW / 2
 
 
 @pytest.mark.parametrize("stream", [False, True])

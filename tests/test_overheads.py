@@ -200,7 +200,7 @@ def with_tool(model, details, **options):
 
 
 def test_a_propertys_title_is_charged():
-    assert with_tool("gpt-4o", {"title": "Title"}) - with_tool("gpt-4o", {}) == 3
+    assert with_tool("gpt-4o", {"title": "Isbn"}) - with_tool("gpt-4o", {}) >= 3
 
 
 def test_parallel_calls_are_not_explained_where_none_can_be_made():

@@ -277,7 +277,6 @@ def test_counts_are_remembered_without_the_text_and_are_never_stale():
     [
         ({"model": "gpt-4o", "prompt": "hi"}, ValueError, "'messages', 'input' or 'contents'"),
         ({"messages": HELLO}, ValueError, "tokenizer="),
-        ({"model": zoo.SMOL, "messages": HELLO}, ValueError, "tokenizer="),
         ({"model": "gpt-4o", "messages": HELLO, "tools": [object()]}, TypeError, r"tools\[0\]"),
         ({"model": "gpt-4o", "messages": [*HELLO, 7]}, TypeError, r"messages\[1\]"),
         ([], TypeError, "request"),

@@ -16,6 +16,11 @@ from .condense_samples import noise
 from .test_chat_counting import data_url
 
 IMAGE = data_url((64, 64))
+PASTED = "Why do I get this? This model's maximum context length is 700 tokens."
+STREAMED_OVERFLOW = (
+    'data: {"type": "response.created"}\n\n'
+    'data: {"type": "error", "error": {"code": "context_length_exceeded", "message": "No"}}\n\n'
+)
 FAILURES = [
     (429, {"error": {"message": "Too many tokens: 900 > 500 per minute"}}),
     (400, {"error": {"message": "thinking.budget_tokens: Input should be greater than 1024"}}),
@@ -80,11 +85,15 @@ def sender(guard, server, api, is_wrapped):
     sdk = anthropic.Anthropic if api == "anthropic" else openai.OpenAI
     client = sdk(base_url=server.url, api_key="-", max_retries=0)
     client = guard.wrap(client) if is_wrapped else client
-    create = client.messages.create if api == "anthropic" else client.chat.completions.create
     model = "claude-opus-5-6" if api == "anthropic" else "gpt-4o"
-    return partial(
-        create if is_wrapped else partial(guard.call, create), model=model, max_tokens=500
-    )
+
+    def send(messages, key="-"):
+        own = client.with_options(api_key=key)
+        create = own.messages.create if api == "anthropic" else own.chat.completions.create
+        create = create if is_wrapped else partial(guard.call, create)
+        return create(model=model, max_tokens=500, messages=messages)
+
+    return send
 
 
 def make_trouble(guard, server, send, pick):
@@ -93,6 +102,21 @@ def make_trouble(guard, server, send, pick):
         server.script.append(pick.choice(FAILURES))
         with suppress(openai.APIError, anthropic.APIError):
             send(messages=[{"role": "user", "content": "Hi"}])
+    elif pick.random() < 0.1:
+        server.script += [
+            (400, {"error": {"message": f"Invalid field, input_value={PASTED!r}"}})
+        ] * 4
+        with suppress(openai.APIError, anthropic.APIError):
+            send(messages=[{"role": "user", "content": PASTED}])
+    elif pick.random() < 0.1:
+        server.script.append((400, {"error": {"message": "maximum context length is 900 tokens"}}))
+        with suppress(openai.APIError, anthropic.APIError):
+            send(messages=[{"role": "user", "content": "Hi " * 500}], key="another")
+    elif pick.random() < 0.1:
+        server.script.append((200, STREAMED_OVERFLOW))
+        with suppress(openai.APIError):
+            client = guard.wrap(openai.OpenAI(base_url=server.url, api_key="-", max_retries=0))
+            [*client.responses.create(model="gpt-4o", input="Hi", stream=True)]
     elif pick.random() < 0.1:
 
         def refuse(**request):

@@ -28,7 +28,7 @@ def count_request(
     """
     from .fitter import Fitting
 
-    return Fitting(request, tokenizer).size()
+    return Fitting(request, tokenizer).of_a_model().size()
 
 
 def fit_request(

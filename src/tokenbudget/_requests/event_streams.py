@@ -21,12 +21,21 @@ from .provider_errors import ProviderError, read_error
 # A server-sent event's data, a line of Ollama's, or the payload of one of Bedrock's frames.
 _EVENT = re.compile(rb'(?m)(?:data: ?|^)(\{.*\})\r?\n|"bytes":"([\w+/=]+)"')
 _LONGEST_EVENT = 1 << 23
+#: The events that Responses sends before it has read the prompt. An overflow may follow them.
+PREAMBLE = ("response.created", "response.queued", "response.in_progress")
+_PREAMBLE = re.compile("|".join(f'"type": ?"{kind}"' for kind in PREAMBLE).encode())
+_STARTS_OF_RESPONSES = (b"event: response.", b'data: {"type":"resp', b'data: {"type": "resp')
 
 
 def http_library_of(thing: object) -> ModuleType:
     """httpx or httpx2, whose classes don't mix."""
     packages = (cls.__module__.partition(".")[0] for cls in type(thing).__mro__)
     return sys.modules[next(name for name in packages if name in ("httpx", "httpx2"))]
+
+
+def is_stream(response: Any) -> bool:
+    kind = response.headers.get("content-type", "")
+    return bool(response.is_success and ("stream" in kind or "ndjson" in kind))
 
 
 def watched(exchange: Exchange, response: Any) -> _StreamWatcher:
@@ -45,10 +54,12 @@ class _StreamWatcher:
         self._exchange = exchange
         self._stream = response.stream
         self._is_read = response.is_closed
-        self._first = response.content if self._is_read else b""
+        #: What was read before the stream was handed on.
+        self.first = response.content if self._is_read else b""
         self._chunks: Any = None
         self._unread = b""
         self._events = 0
+        self._has_preamble = False
         self._is_done = False
         is_packed = response.headers.get("content-encoding") in ("gzip", "deflate")
         self._unpack = (
@@ -58,30 +69,41 @@ class _StreamWatcher:
         self.early_overflow: ProviderError | None = None
 
     def start(self) -> bool:
-        """Reads the first chunk, and says whether it is an overflow."""
+        """Reads up to the first event of the answer, and says whether that is an overflow."""
+        self._read_chunk(self.first, is_first=True)
         if not self._is_read:
             self._chunks = iter(self._stream)
-            self._first = next(self._chunks, b"")
-        return self._started()
-
-    async def astart(self) -> bool:
-        if not self._is_read:
-            self._chunks = aiter(self._stream)
-            self._first = await anext(self._chunks, b"")
-        return self._started()
-
-    def _started(self) -> bool:
-        self._read_chunk(self._first, is_first=True)
+            while self._is_opening and (chunk := next(self._chunks, None)) is not None:
+                self.first += chunk
+                self._read_chunk(chunk, is_first=True)
         return self.early_overflow is not None
 
+    async def astart(self) -> bool:
+        self._read_chunk(self.first, is_first=True)
+        if not self._is_read:
+            self._chunks = aiter(self._stream)
+            while self._is_opening and (chunk := await anext(self._chunks, None)) is not None:
+                self.first += chunk
+                self._read_chunk(chunk, is_first=True)
+        return self.early_overflow is not None
+
+    @property
+    def _is_opening(self) -> bool:
+        if self._is_done or self._events:
+            return False
+        start = self._unread.lstrip()
+        return self._has_preamble or any(
+            start.startswith(each) or each.startswith(start) for each in _STARTS_OF_RESPONSES
+        )
+
     def __iter__(self) -> Iterator[bytes]:
-        yield self._first
+        yield self.first
         for chunk in self._chunks:
             self._read_chunk(chunk)
             yield chunk
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        yield self._first
+        yield self.first
         async for chunk in self._chunks:
             self._read_chunk(chunk)
             yield chunk
@@ -102,6 +124,9 @@ class _StreamWatcher:
         end = 0
         for found in _EVENT.finditer(self._unread):
             end = found.end()
+            if not self._events and _PREAMBLE.search(found[0]):
+                self._has_preamble = True
+                continue
             with suppress(ValueError):
                 self._read_event(found[1] or base64.b64decode(found[2]), is_first)
             self._events += 1
@@ -119,6 +144,10 @@ class _StreamWatcher:
             self._fail(read_error(error or event), is_first)
         elif tokens := input_tokens_of(event):
             self._succeed(tokens)
+
+    def ignore(self) -> None:
+        """The answer is to a prompt that was cut, so nothing is learned from it."""
+        self._is_done = True
 
     def _succeed(self, input_tokens: int | None) -> None:
         if not self._is_done:

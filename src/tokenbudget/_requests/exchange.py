@@ -11,8 +11,8 @@ from typing import Any
 from .._chat.formats import anthropic
 from .._chat.formats.reading import opening_of, read_message, survey
 from .._chat.formats.requests import with_output_limit
-from .._chat.sizes import RequestSize
-from .._chat.transcripts import as_text
+from .._chat.sizes import RequestFit, RequestSize
+from .._chat.transcripts import spoken
 from .._errors import BudgetError
 from .._models.caps import binds_thinking
 from .._support.cache import Cache
@@ -20,13 +20,17 @@ from . import summaries
 from .fitter import Budget, Fitter, Fitting
 from .learning import Conversation, Correction, ModelKnowledge, Report, Window
 from .overflows import Overflow, overflow_in
-from .provider_errors import ProviderError
+from .provider_errors import ProviderError, quotes
 from .summaries import Store, Summary
 
 # What is kept of a request after an overflow whose numbers don't say how much to cut.
 _SHRINK = 0.72
 _SUMMARY_SHARE, _MOST_SUMMARY_TOKENS = 0.125, 4000
 _MODELS = 256
+# A provider's count may be this many times ours. A limit further off than that wasn't reached.
+_MOST_UNDERCOUNT = 4
+# A prompt that Ollama reports to be this close to its window was cut to fit.
+_CUT_WITHIN_TOKENS = 8
 _CORRECTED = "the size is corrected by what the provider has reported"
 
 _logger = logging.getLogger("tokenbudget")
@@ -41,15 +45,17 @@ class GuardState:
     fitter: Fitter
     retries: int
     summarize: Any
+    on_fit: Any
     store: Store
     models: Cache[ModelKnowledge] = field(default_factory=lambda: Cache(_MODELS))
 
 
 class Exchange:
-    """Call `plan`, bring its `summary` up to date if it has one, and send its `request`. Then call
+    """Call `plan`, bring its `summary` up to date if it has one, and send its `fit`. Then call
     `succeeded`, or `should_retry`, which plans the next attempt.
 
-    `window` is a framework's, for a model whose own nothing else gives. `sets_headers` says that
+    `server` is a name from `servers`. `window` is used only if the model's window is unknown.
+    `sets_headers` says that
     the request goes to Anthropic's API through our own client code.
     """
 
@@ -57,17 +63,18 @@ class Exchange:
         self,
         state: GuardState,
         request: Mapping[str, Any],
-        endpoint: str = "",
+        server: str = "",
         window: int | None = None,
         *,
         sets_headers: bool = False,
     ) -> None:
         self.state = state
-        self.fitting = fitting = Fitting(request, state.fitter.tokenizer, may_guess=True)
+        self._original = request
+        self.fitting = fitting = Fitting(request, state.fitter.tokenizer)
         envelope, name = fitting.envelope, fitting.envelope.model or fitting.tok.name
         self._limits = fitting.limits(state.fitter.context_window, window)
         self._knowledge = state.models.setdefault(
-            (endpoint, name, envelope.context_window), ModelKnowledge(name)
+            (server, name, envelope.context_window), ModelKnowledge(name)
         )
         self._conversation = self._knowledge.conversations.setdefault(
             _identity(fitting), Conversation()
@@ -77,18 +84,37 @@ class Exchange:
         if sets_headers and anthropic.can_drop_blocks(request):
             self._options = replace(self._options, provider_drops_thinking=True)
         self._retries_left = state.retries
+        #: What holds for this conversation alone.
+        self._own = self._own_window()
         #: A limit on counted tokens that this call has yet to prove, and the size that was refused.
-        self._ceiling, self._refused_tokens = self._own_ceiling(), 0
+        self._ceiling, self._refused_tokens = self._own.ceiling, 0
+        #: Whether a user may have written an error's words. Other conversations then learn nothing.
+        self._is_in_doubt = False
         #: The size that an overflow gave for a refused attempt.
         self._refusal: Report | None = None
         self.summary: Summary | None = None
 
-    def _own_ceiling(self) -> int | None:
-        """A limit from an earlier refusal of this very history. Others may have the same
-        opening."""
+    def _own_window(self) -> Window:
+        """From an earlier refusal of this very history. Others may have the same opening."""
         length, fingerprint, window = self._conversation.refused or (0, 0, Window())
         is_same = length and _fingerprint(self.fitting, length) == fingerprint
-        return window.unless_stale().ceiling if is_same else None
+        return window.unless_stale() if is_same else Window()
+
+    @property
+    def may_ask_for_window(self) -> bool:
+        return not (self._knowledge.window.was_asked or self.fitting.envelope.context_window)
+
+    def take_window(self, tokens: int | None) -> None:
+        """What the server answered when it was asked."""
+        self._knowledge.learn(tokens=tokens, was_asked=True)
+
+    def was_cut(self, input_tokens: int | None) -> bool:
+        """For Ollama, which cuts a prompt or an answer silently when both don't fit its window."""
+        if not (window := self._knowledge.window.tokens):
+            return False
+        output = self._lowered_output or self.fitting.envelope.output_tokens or 0
+        is_over = self._correction.to_real(self._sent_tokens) + output > window
+        return is_over or (input_tokens or 0) > window - _CUT_WITHIN_TOKENS
 
     def plan(self) -> None:
         budgets, self._lowered_output = self.real_budgets()
@@ -117,7 +143,7 @@ class Exchange:
 
     def real_budgets(self) -> tuple[list[Budget], int | None]:
         """The budgets for input to try in turn, and the output limit if it must be lowered."""
-        limits, learned = self._limits, self._knowledge.window
+        limits, learned = self._limits, self._own if self._own.tokens else self._knowledge.window
         given, given_window = self.state.fitter.max_input_tokens, self.state.fitter.context_window
         if learned.tokens:
             window = min(learned.tokens, given_window or learned.tokens)
@@ -135,7 +161,7 @@ class Exchange:
             budgets = [each._replace(tokens=min(each.tokens or 0, given)) for each in budgets]
         return budgets, lowered
 
-    def request(self) -> dict[str, Any]:
+    def fit(self) -> RequestFit:
         if self.summary and (text := self.summary.text):
             self._trimmed = self._with_room.with_text_in_gap(text)
         budget = self._budget
@@ -153,8 +179,7 @@ class Exchange:
         if fit.dropped or fit.shortened:
             counts = len(fit.dropped), len(fit.shortened), size.tokens
             _logger.info("Dropped %d messages and shortened %d, which leaves %d tokens.", *counts)
-        self.state.fitter.report(replace(fit, request=request, size=size))
-        return request
+        return replace(fit, request=request, size=size)
 
     @property
     def _has_thinking(self) -> bool:
@@ -172,15 +197,20 @@ class Exchange:
     def succeeded(self, input_tokens: int | None) -> None:
         knowledge, hidden = self._knowledge, self._trimmed.hidden
         if self._ceiling and self._refused_tokens:
-            self._keep_ceiling()
+            self._keep_own(ceiling=self._ceiling)
             # With a named window, it is only this request's count that was wrong.
             is_news = not knowledge.window.tokens and self._refused_tokens > knowledge.most_accepted
-            knowledge.learn(ceiling=self._ceiling if is_news and not hidden else None)
-        knowledge.most_accepted = max(knowledge.most_accepted, self._sent_tokens)
+            if is_news and not (hidden or self._is_in_doubt or self._own.tokens):
+                knowledge.learn(ceiling=self._ceiling)
+        # With no report, half of our count is the least that the provider's can be.
+        knowledge.accept(self._sent_tokens, input_tokens or self._sent_tokens // 2)
         # A stream may report no usage, and without the refusal's count every turn would overflow.
-        report = self._refusal if input_tokens is None else Report(self._sent_tokens, input_tokens)
+        refusal = None if self._is_in_doubt else self._refusal
+        report = refusal if input_tokens is None else Report(self._sent_tokens, input_tokens)
         if report and not hidden and not self._asks_to_drop_blocks:
-            knowledge.add_report(self._conversation, report, may_be_cut=not self._has_thinking)
+            is_known = knowledge.window.was_asked and knowledge.window.tokens
+            may_be_cut = not (self._has_thinking or is_known)
+            knowledge.add_report(self._conversation, report, may_be_cut=may_be_cut)
 
     def should_retry(self, error: ProviderError) -> bool:
         """If it should, the next attempt is planned. If none could do better, the error stands."""
@@ -210,16 +240,25 @@ class Exchange:
         """A stream that has begun can't be sent again, so this history is smaller next time."""
         if (overflow := self._learn_from(error)) and not overflow.limit:
             self._shrink()
-            self._keep_ceiling()
+            self._keep_own(ceiling=self._ceiling)
 
     def _learn_from(self, error: ProviderError) -> Overflow | None:
         """The overflow, if trimming can cure it. The window that it names is learned."""
         overflow, hidden = overflow_in(error), self._trimmed.hidden
         if overflow is None or any(each.has_no_bound for each in hidden):
             return None
-        has_output_limit = self._lowered_output or self.fitting.envelope.output_tokens
-        output_tokens = None if has_output_limit or not overflow.limit else overflow.output_tokens
-        self._knowledge.learn(tokens=overflow.limit, output_tokens=output_tokens)
+        asked = self._lowered_output or self.fitting.envelope.output_tokens
+        reserved = None if asked or not overflow.limit else overflow.output_tokens
+        is_quoted, limit = quotes(error, self._original), overflow.limit
+        most = _MOST_UNDERCOUNT * self._sent_tokens + (asked or (0 if is_quoted else reserved) or 0)
+        if limit and most < limit and not hidden:  # A limit that wasn't reached is no limit.
+            self._is_in_doubt = True
+            return None if is_quoted else Overflow(None, None, None)
+        self._is_in_doubt |= is_quoted
+        if limit and (self._is_in_doubt or self._knowledge.has_accepted_more_than(limit)):
+            self._keep_own(tokens=limit, output_tokens=reserved)
+        elif limit:
+            self._knowledge.learn(tokens=limit, output_tokens=reserved)
         if overflow.input_tokens and overflow.input_tokens >= self._sent_tokens / 2:
             self._refusal = Report(self._sent_tokens, overflow.input_tokens)
             self._correction = Correction.through(self._refusal)
@@ -232,9 +271,9 @@ class Exchange:
     def _shrink(self) -> None:
         self._ceiling, self._refused_tokens = int(self._sent_tokens * _SHRINK), self._sent_tokens
 
-    def _keep_ceiling(self) -> None:
-        length, window = len(self.fitting.messages), Window().updated(ceiling=self._ceiling)
-        self._conversation.refused = length, _fingerprint(self.fitting, length), window
+    def _keep_own(self, **facts: int | None) -> None:
+        length, self._own = len(self.fitting.messages), self._own.updated(**facts)
+        self._conversation.refused = length, _fingerprint(self.fitting, length), self._own
 
 
 def _identity(fitting: Fitting) -> int:
@@ -247,7 +286,7 @@ def _identity(fitting: Fitting) -> int:
 
 def _fingerprint(fitting: Fitting, length: int) -> int:
     messages = (read_message(raw, index) for index, raw in enumerate(fitting.messages[:length]))
-    return hash(tuple(as_text(message) for message in messages if message.role != "system"))
+    return hash(tuple(spoken(message) for message in messages if message.role != "system"))
 
 
 def _corrected(size: RequestSize, correction: Correction) -> RequestSize:

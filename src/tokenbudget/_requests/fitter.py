@@ -15,7 +15,7 @@ from .._chat.sizes import Explanation, RequestFit, RequestSize
 from .._chat.trim_options import CheckedOptions
 from .._chat.trimming.outcome import Trimmed, size_of
 from .._engines import sources
-from .._errors import BudgetError, UnknownTokenizerError
+from .._errors import BudgetError
 from .._loading import get_tokenizer
 from .._models import models, resolving
 from .._models.limits import Limits
@@ -47,16 +47,14 @@ class Fitter:
         context_window: int | None,
         tokenizer: str | TextTokenizer | None,
         options: CheckedOptions,
-        on_fit: Callable[[RequestFit], object] | None = None,
     ) -> None:
         self.max_input_tokens = checks.optional_integer(max_input_tokens, "max_input_tokens")
         self.context_window = checks.optional_integer(context_window, "context_window", 1)
-        self.on_fit = checks.function(on_fit, "on_fit")
         self.tokenizer = _checked_tokenizer(tokenizer)
         self.options = options
 
     def fit(self, request: Mapping[str, Any]) -> RequestFit:
-        fitting = Fitting(request, self.tokenizer)
+        fitting = Fitting(request, self.tokenizer).of_a_model()
         budgets = [Budget(self.max_input_tokens, None)]
         if self.max_input_tokens is None:
             limits = fitting.limits(self.context_window, None)
@@ -64,29 +62,13 @@ class Fitter:
         budget, trimmed = fitting.first_trim(budgets, self.options, lambda tokens: tokens)
         return fitting.result(trimmed, budget.tokens)
 
-    def report(self, fit: RequestFit) -> None:
-        if self.on_fit:
-            with checks.noting("on_fit is called with one RequestFit."):
-                self.on_fit(fit)
-
 
 class Fitting:
-    """One request, read, with the tokenizer that counts it.
+    """One request, read, with the tokenizer that counts it."""
 
-    With `may_guess`, a model that nothing knows is counted on a stand-in vocabulary.
-    """
-
-    def __init__(
-        self,
-        request: Mapping[str, Any],
-        tokenizer: str | TextTokenizer | None,
-        *,
-        may_guess: bool = False,
-    ) -> None:
+    def __init__(self, request: Mapping[str, Any], tokenizer: str | TextTokenizer | None) -> None:
         self.envelope, self.messages, self._rebuild = read_request(request)
-        self.tok = tok = _tokenizer_for(
-            self.envelope.model, _checked_tokenizer(tokenizer), may_guess
-        )
+        self.tok = tok = _tokenizer_for(self.envelope.model, _checked_tokenizer(tokenizer))
         named = resolving.in_catalogue(self.envelope.model) if self.envelope.model else None
         if named and named[0].name != tok._source.name and not sources.pretrained_of(tok._source):
             self.envelope.caveats.insert(0, "the tokenizer is not the model's")
@@ -94,6 +76,12 @@ class Fitting:
             self.envelope.caveats.insert(
                 0, "the model's tokenizer is not published, so text is estimated"
             )
+
+    def of_a_model(self) -> Fitting:
+        """Outside a guard nothing corrects a guess, so a request must say what it is for."""
+        if self.envelope.model is None and self.tok.name == models.UNKNOWN.name:
+            raise ValueError("The request names no model, so pass tokenizer=, such as 'gpt-4o'.")
+        return self
 
     def as_training_example(self) -> CheckedOptions:
         """One that ends with the assistant asks for no reply. The options pin its last answer."""
@@ -171,19 +159,11 @@ def _checked_tokenizer(tokenizer: Any) -> Any:
     return tokenizer
 
 
-def _tokenizer_for(
-    model: str | None, given: str | TextTokenizer | None, may_guess: bool
-) -> TextTokenizer:
+def _tokenizer_for(model: str | None, given: str | TextTokenizer | None) -> TextTokenizer:
+    """A model that nothing knows is counted on a stand-in vocabulary."""
     if given is not None:
         return given if isinstance(given, TextTokenizer) else get_tokenizer(given)
     found = resolving.in_catalogue(model) if model else None
-    if found is None and may_guess:
-        found = sources.Named("bundled", models.UNKNOWN.vocabulary), models.UNKNOWN.name
-    if found is None and model is None:
-        raise ValueError("The request names no model, so pass tokenizer=, such as 'gpt-4o'.")
-    if found is None:
-        raise UnknownTokenizerError(
-            f"The request's model {model!r} is unknown.{resolving.near_matches(model or '')} "
-            "Pass tokenizer= with the model, Hub id or path that it stands for."
-        )
-    return shared(*found, check_options(None, False, False, MAX_RUN_CHARS, SLOW_CALL_MS))
+    stand_in = sources.Named("bundled", models.UNKNOWN.vocabulary), models.UNKNOWN.name
+    options = check_options(None, False, False, MAX_RUN_CHARS, SLOW_CALL_MS)
+    return shared(*(found or stand_in), options)

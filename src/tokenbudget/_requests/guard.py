@@ -1,7 +1,5 @@
 """`Guard`, the public face of `exchange` and `loop`."""
 
-from __future__ import annotations
-
 import inspect
 import re
 from collections.abc import Awaitable, Callable, Mapping, MutableMapping
@@ -13,9 +11,10 @@ from .._chat.formats import ollama
 from .._chat.formats.requests import is_conversation
 from .._chat.sizes import RequestFit
 from .._chat.trim_options import CheckedOptions, TrimOptions
-from .._support import checks
+from .._public import public
+from .._support import checks, log
 from .._tokenizer import TextTokenizer
-from . import loop
+from . import loop, servers
 from .answers import aobserved, observed
 from .exchange import Exchange, GuardState
 from .fitter import Fitter
@@ -25,12 +24,20 @@ T = TypeVar("T")
 
 # Functions and models that take an `input` or `contents` that is no conversation.
 _NO_CHAT = re.compile(r"(?i)embed|moderat|speech|\btts|rerank|count_?tokens|voyage|\bbge|minilm")
+# By an argument that shows which call it is.
+_ADVICE = {
+    "message": "A chat object holds its history itself, so call models.generate_content instead.",
+    "body": "In place of Bedrock's invoke_model, call converse.",
+    "prompt": "Call a chat API instead, or condense the prompt.",
+    "messages": "Call a function that takes messages, input or contents.",
+}
 
 
+@public()
 class Guard:
     """Sends requests that fit, learns from the answers, and recovers from an overflow.
 
-    It is safe to share among threads and tasks, and makes no network call of its own.
+    It is safe to share among threads and tasks, and talks only to the server of your client.
 
     Args:
         max_input_tokens: The budget. By default it follows the model's window, once that is known.
@@ -57,22 +64,42 @@ class Guard:
         **options: Unpack[TrimOptions],
     ) -> None:
         checked = CheckedOptions.of(options, marks=True, step_tokens="auto")
-        fitter = Fitter(max_input_tokens, context_window, tokenizer, checked, on_fit)
         if store is not None and not (hasattr(store, "get") and hasattr(store, "__setitem__")):
             raise checks.wrong_type("store", "a mapping, such as a shelve", store)
         if store is not None and summarize is None:
             raise ValueError("store keeps summaries, so it needs summarize.")
-        retries, summarize = (
+        self._state = GuardState(
+            Fitter(max_input_tokens, context_window, tokenizer, checked),
             checks.integer(retries, "retries", 0),
             checks.function(summarize, "summarize"),
+            checks.function(on_fit, "on_fit"),
+            Store(store),
         )
-        self._state = GuardState(fitter, retries, summarize, Store(store))
+        self._arguments: dict[str, Any] = {
+            **options,
+            "pin": checked.pin,
+            "max_input_tokens": max_input_tokens,
+            "retries": retries,
+            "summarize": summarize,
+            "store": store,
+            "on_fit": on_fit,
+            "tokenizer": tokenizer,
+            "context_window": context_window,
+        }
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle or a copy has the arguments, and nothing that was learned."""
+        return {name: value for name, value in vars(self).items() if name != "_state"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        Guard.__init__(self, **self._arguments)
 
     def call(self, send: Callable[..., T], /, **request: Any) -> T:
         """`send(**fitted)`, where `fitted` is a copy of the request that fits."""
         if not _is_chat(send, request):
             return send(**request)
-        exchange = self._planned(_with_switches(send, request))
+        exchange = self._planned(_with_switches(send, request), servers.of_call(send, request))
         return cast(
             "T", loop.send_fitted(exchange, lambda fitted: observed(exchange, send(**fitted)))
         )
@@ -85,38 +112,37 @@ class Guard:
         """`call` for an async `send`. The fitting runs in a thread."""
         if not _is_chat(send, request):
             return await send(**request)
-        exchange = await loop.in_thread(self._planned, _with_switches(send, request))
+        server = servers.of_call(send, request)
+        exchange = await loop.in_thread(self._planned, _with_switches(send, request), server)
         return await loop.asend_fitted(exchange, lambda fitted: aobserved(exchange, send(**fitted)))
 
     def wrap(self, client: T) -> T:
         """A copy of an `openai`, `anthropic` or `ollama` client, whose chats go through this."""
-        packages = {cls.__module__.partition(".")[0] for cls in type(client).__mro__}
-        if "openai" in packages and hasattr(client, "chat") and hasattr(client, "copy"):
-            from .openai_client import wrapped
-        elif "anthropic" in packages and hasattr(client, "messages"):
-            from .anthropic_client import wrapped
-        elif "ollama" in packages and hasattr(client, "chat"):
-            from .ollama_client import wrapped
-        else:
-            raise TypeError(
-                f"wrap takes a client of openai, anthropic or ollama, not {type(client).__name__}. "
-                "For any other, use guard.call(send, **request)."
-            )
+        from .clients import wrapped
+
         return cast("T", wrapped(self._state, client))
 
     def _planned(
-        self, request: Mapping[str, Any], endpoint: str = "", window: int | None = None
+        self, request: Mapping[str, Any], server: str = "", window: int | None = None
     ) -> Exchange:
-        exchange = Exchange(self._state, request, endpoint, window)
+        exchange = Exchange(self._state, request, server, window)
         exchange.plan()
         return exchange
 
 
 def _is_chat(send: Callable[..., Any], request: Mapping[str, Any]) -> bool:
+    """It warns of a request that may be too long, and is in no form that can be fitted."""
     if request.get("messages") is not None:
         return True
-    names = f"{request.get('model')} {getattr(send, '__qualname__', '').rpartition('>')[2]}"
-    return is_conversation(request) and not _NO_CHAT.search(names)
+    name = getattr(send, "__qualname__", "").rpartition(">")[2]
+    if _NO_CHAT.search(f"{request.get('model') or request.get('modelId')} {name}"):
+        return False
+    if is_conversation(request):
+        return True
+    if "input" not in request and request.keys() - {"model"}:
+        advice = next((_ADVICE[key] for key in _ADVICE if key in request), _ADVICE["messages"])
+        log.warn("A request is sent as it is, since a guard can't fit it. %s", advice)
+    return False
 
 
 def _with_switches(send: Callable[..., Any], request: dict[str, Any]) -> dict[str, Any]:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from types import ModuleType
 from typing import Any, NamedTuple
 
 from .._shorten.json.json_values import escape_surrogates
+from .._support import log
+from . import ollama_window, servers
 from .event_streams import http_library_of
 from .exchange import GuardState
-from .http import apost_guarded, post_guarded
+from .http import Route, apost_guarded, post_guarded
 
 
 class ChatApi(NamedTuple):
@@ -21,6 +24,11 @@ class ChatApi(NamedTuple):
     defaults: Mapping[str, Any]
     #: Signs a request whose body has changed. It is async for an async client.
     sign: Callable[[Any], Any] | None = None
+    is_ollama: bool = False
+
+
+# These take one text, of which a guard can't tell what may go.
+_PLAIN_PROMPTS = ("/completions", "/api/generate")
 
 
 def guarded(state: GuardState, inner: Any, api: ChatApi) -> Any:
@@ -55,7 +63,13 @@ class _Client:
 
     def _chat_body(self, request: Any) -> Any:
         is_chat = request.method == "POST" and request.url.path.endswith(self.api.paths)
+        if not is_chat and request.url.path.endswith(_PLAIN_PROMPTS) and request.method == "POST":
+            log.warn("A plain prompt is sent as it is. Use the chat API, or condense the prompt.")
         return json.loads(request.content) if is_chat else None
+
+    def _route(self, request: Any, post: Callable[[Any], Any], ask: Callable[[], Any]) -> Route:
+        server = servers.of_http(request.url.copy_with(query=None), request.headers)
+        return Route(server, post, ask, self.api.is_ollama)
 
     def _with_body(self, request: Any, body: Any, fitted: Any) -> tuple[Any, Any]:
         """The request to send, and the function to sign it if it has lost its signature."""
@@ -84,7 +98,14 @@ class _SyncClient(_Client):
             response = self.inner.send(new, **options)
             return response, response
 
-        return post_guarded(self.state, body, _endpoint(request), post)
+        def ask() -> int | None:
+            inquiry = ollama_window.Inquiry(request, body, loads=self.api.is_ollama)
+            with suppress(http_library_of(self.inner).HTTPError):
+                for question in inquiry.questions():
+                    inquiry.hear(self.inner.send(question))
+            return inquiry.window
+
+        return post_guarded(self.state, body, self._route(request, post, ask))
 
     def close(self) -> None:
         self.inner.close()
@@ -102,11 +123,14 @@ class _AsyncClient(_Client):
             response = await self.inner.send(new, **options)
             return response, response
 
-        return await apost_guarded(self.state, body, _endpoint(request), post)
+        async def ask() -> int | None:
+            inquiry = ollama_window.Inquiry(request, body, loads=self.api.is_ollama)
+            with suppress(http_library_of(self.inner).HTTPError):
+                for question in inquiry.questions():
+                    inquiry.hear(await self.inner.send(question))
+            return inquiry.window
+
+        return await apost_guarded(self.state, body, self._route(request, post, ask))
 
     async def aclose(self) -> None:
         await self.inner.aclose()
-
-
-def _endpoint(request: Any) -> str:
-    return str(request.url.copy_with(query=None))

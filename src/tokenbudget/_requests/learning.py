@@ -12,15 +12,15 @@ covers a server that adds a prompt of its own, which a plain ratio would not.
 
 from __future__ import annotations
 
-import threading
 import time
 from collections import deque
 from dataclasses import dataclass, field
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._support import log
 from .._support.cache import Cache
+from .._support.forks import ForkSafeLock
 
 # Gemini has refused at a limit that was gone on the next try, so nothing is believed for ever.
 _FORGOTTEN_AFTER_SECONDS = 3600
@@ -76,13 +76,15 @@ class Window(NamedTuple):
     output_tokens: int | None = None
     #: The most counted tokens to send, where an error named no limit.
     ceiling: int | None = None
+    #: Whether the server was asked for its window, as Ollama can be.
+    was_asked: bool = False
     learned_at: float = 0.0
 
     def unless_stale(self) -> Window:
         return self if time.monotonic() - self.learned_at <= _FORGOTTEN_AFTER_SECONDS else Window()
 
     def updated(self, **facts: int | None) -> Window:
-        known = {name: value for name, value in facts.items() if value}
+        known: dict[str, Any] = {name: value for name, value in facts.items() if value}
         return self.unless_stale()._replace(**known, learned_at=time.monotonic()) if known else self
 
 
@@ -94,7 +96,7 @@ class Conversation:
     most_reported: int = 0
     #: The real budget that it was last fitted to, and that in our own tokens.
     budgets: tuple[int, int] | None = None
-    #: A ceiling of its own, with the length and the hash of the history that was refused.
+    #: Limits of its own, with the length and the hash of the history that was refused.
     refused: tuple[int, int, Window] | None = None
 
     def steady_budget(self, real: int, correction: Correction) -> int:
@@ -107,17 +109,18 @@ class Conversation:
 
 
 class ModelKnowledge:
-    """Of one model on one server."""
+    """Of one model on one server, under one credential."""
 
     def __init__(self, name: str) -> None:
         self._name = name
         self._window = Window()
         self._ratios: deque[float] = deque(maxlen=_REPORTS)
         self._last_low_report: Report | None = None
-        self._lock = threading.Lock()
+        self._lock = ForkSafeLock()
         self.conversations: Cache[Conversation] = Cache(_CONVERSATIONS)
         #: The most counted tokens that it has accepted.
         self.most_accepted = 0
+        self._lately_accepted = Window()
 
     @property
     def window(self) -> Window:
@@ -125,6 +128,14 @@ class ModelKnowledge:
 
     def learn(self, **facts: int | None) -> None:
         self._window = self._window.updated(**facts)
+
+    def accept(self, counted: int, real: int) -> None:
+        self.most_accepted = max(self.most_accepted, counted)
+        if not self.has_accepted_more_than(real):
+            self._lately_accepted = Window().updated(tokens=real)
+
+    def has_accepted_more_than(self, real: int) -> bool:
+        return (self._lately_accepted.unless_stale().tokens or 0) > real
 
     def correction(self, conversation: Conversation) -> Correction:
         """From other conversations it borrows only a modest ratio, never one that sends more."""

@@ -6,13 +6,15 @@ import inspect
 import logging
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from .._support import checks
 from .exchange import Exchange, is_summarising
-from .provider_errors import read_error
+from .provider_errors import RefusedError, read_error
 
 T = TypeVar("T")
+
+_ON_FIT = "on_fit is called with one RequestFit."
 
 
 def send_fitted(exchange: Exchange, send: Callable[[dict[str, Any]], T]) -> T:
@@ -21,6 +23,9 @@ def send_fitted(exchange: Exchange, send: Callable[[dict[str, Any]], T]) -> T:
         request = next_request(exchange)
         try:
             return send(request)
+        except RefusedError as refused:
+            if not exchange.should_retry(refused.error):
+                return cast("T", refused.answer)
         except Exception as error:
             if not exchange.should_retry(read_error(error)):
                 raise
@@ -31,6 +36,9 @@ async def asend_fitted(exchange: Exchange, send: Callable[[dict[str, Any]], Awai
         request = await anext_request(exchange)
         try:
             return await send(request)
+        except RefusedError as refused:
+            if not await in_thread(exchange.should_retry, refused.error):
+                return cast("T", refused.answer)
         except Exception as error:
             if not await in_thread(exchange.should_retry, read_error(error)):
                 raise
@@ -41,7 +49,12 @@ def next_request(exchange: Exchange) -> dict[str, Any]:
         with _summarising():
             while wanted := summary.wanted():
                 summary.add(_checked(exchange.state.summarize(*wanted)))
-    return exchange.request()
+    fit = exchange.fit()
+    if on_fit := exchange.state.on_fit:
+        with checks.noting(_ON_FIT):
+            answer = on_fit(fit)
+        _refuse_coroutine(answer, "on_fit")
+    return fit.request
 
 
 async def anext_request(exchange: Exchange) -> dict[str, Any]:
@@ -52,7 +65,12 @@ async def anext_request(exchange: Exchange) -> dict[str, Any]:
                 await in_thread(
                     summary.add, _checked(await answer if inspect.isawaitable(answer) else answer)
                 )
-    return exchange.request()
+    fit = exchange.fit()
+    if on_fit := exchange.state.on_fit:
+        with checks.noting(_ON_FIT):
+            if inspect.isawaitable(answer := on_fit(fit)):
+                await answer
+    return fit.request
 
 
 async def in_thread(function: Callable[..., T], *arguments: Any) -> T:
@@ -75,7 +93,11 @@ def _summarising() -> Iterator[None]:
 
 
 def _checked(summary: object) -> str:
-    if inspect.iscoroutine(summary):
-        summary.close()
-        raise TypeError("An async summarize needs acall, or an async client.")
+    _refuse_coroutine(summary, "summarize")
     return checks.string(summary, "What summarize returns")
+
+
+def _refuse_coroutine(answer: object, name: str) -> None:
+    if inspect.iscoroutine(answer):
+        answer.close()
+        raise TypeError(f"An async {name} needs acall, or an async client.")

@@ -15,6 +15,7 @@ _CODE_KEYS = ("code", "type", "status", "Code", "__type")
 _MESSAGE_KEYS = ("message", "Message", "error", "detail", "msg", "raw")
 _NUMBER_KEYS = ("n_ctx", "n_prompt_tokens")
 _STATUS_IN_TEXT = re.compile(r"(?i)^\W*(?:error code|status(?:_code)?|http)?[ :=]*([45]\d\d)\b")
+_SIZE = re.compile(r"\d{3,}|\d+k")
 # Every SDK has its own classes for these, and most derive from nothing that they share.
 _NO_ANSWER = re.compile(r"Timeout|TimedOut|Connect|Transport|Network|Deadline")
 
@@ -42,8 +43,6 @@ class RefusedError(Exception):
 
 
 def read_error(error: object, status: int | None = None) -> ProviderError:
-    if isinstance(error, RefusedError):
-        return error.error
     body, codes = error, []
     if isinstance(error, BaseException):
         if any(_NO_ANSWER.search(kind.__name__) for kind in type(error).__mro__):
@@ -94,3 +93,20 @@ def _members(value: Any, key: object, depth: int) -> Iterator[tuple[object, Any]
         for name, member in pairs:
             if name not in ("input", "request", "headers", "HTTPHeaders"):
                 yield from _members(member, name, depth + 1)
+
+
+def quotes(error: ProviderError, request: Mapping[str, Any]) -> bool:
+    """Whether the error shares five words in a row with the request, or a number and a word."""
+    texts = (value for value in request.values() if not isinstance(value, int))
+    said, sent = _words(error.message), _words(repr([*texts]))
+    phrases = {*_runs(said, 5)}
+    numbers = {pair for pair in _runs(said, 2) if any(map(_SIZE.fullmatch, pair))}
+    return not (phrases.isdisjoint(_runs(sent, 5)) and numbers.isdisjoint(_runs(sent, 2)))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[a-z0-9]+", re.sub(r"\\+[nrt]", " ", text).lower())
+
+
+def _runs(words: list[str], size: int) -> Iterator[tuple[str, ...]]:
+    return zip(*(words[start:] for start in range(size)), strict=False)

@@ -28,10 +28,10 @@ def guard_of(guard: Guard | None, **arguments: Any) -> Guard:
 
 
 def recalled(
-    guard: Guard, request: Request, arguments: Any, window: int | None = None, endpoint: str = ""
+    guard: Guard, request: Request, arguments: Any, window: int | None = None, server: str = ""
 ) -> str:
     """The recall tool's answer, from the whole history, in an eighth of the budget."""
-    exchange, asked = Exchange(guard._state, request, endpoint, window), as_arguments(arguments)
+    exchange, asked = Exchange(guard._state, request, server, window), as_arguments(arguments)
     budget = exchange.real_budgets()[0][0].tokens
     tokens = _RECALL_TOKENS_WITH_NO_WINDOW if budget is None else budget // 8
     known: Any = {name: asked.get(name) for name in RECALL_TOOL["parameters"]["properties"]}

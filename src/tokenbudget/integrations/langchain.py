@@ -11,7 +11,7 @@ from .._chat.recall_tool import RECALL_NAME, RECALL_TOOL
 from .._chat.sizes import RequestFit
 from .._chat.trim_options import TrimOptions
 from .._errors import missing_package
-from .._requests import loop
+from .._requests import loop, servers
 from .._requests.answers import aobserved, observed
 from .._requests.guard import Guard
 from .._support import checks
@@ -57,8 +57,8 @@ class BudgetMiddleware(AgentMiddleware[Any, Any]):
             **options,
         )
         self._offers_recall = checks.flag(recall_tool, "recall_tool")
-        #: The settings and the window of the latest model, which a tool's call isn't told of.
-        self._model: tuple[Request, int | None] = {}, None
+        #: The latest model's settings, window and server, which a tool's call isn't told of.
+        self._model: tuple[Request, int | None, str] = {}, None, ""
         if recall_tool:
             description, schema = RECALL_TOOL["description"], RECALL_TOOL["parameters"]
             self.tools = [
@@ -77,9 +77,13 @@ class BudgetMiddleware(AgentMiddleware[Any, Any]):
         return self._offers_recall and request.tool_call["name"] == RECALL_NAME
 
     def _recalled(self, request: Any) -> ToolMessage:
-        (settings, window), call = self._model, request.tool_call
+        (settings, window, server), call = self._model, request.tool_call
         answer = recalled(
-            self._guard, settings | {"messages": request.state["messages"]}, call["args"], window
+            self._guard,
+            settings | {"messages": request.state["messages"]},
+            call["args"],
+            window,
+            server,
         )
         return ToolMessage(answer, name=RECALL_NAME, tool_call_id=call["id"])
 
@@ -88,6 +92,7 @@ class BudgetMiddleware(AgentMiddleware[Any, Any]):
         self._model = (
             {key: described.get(key) for key in ("model", "max_tokens", "options")},
             window,
+            _server_of(request),
         )
         return described, window
 
@@ -95,7 +100,7 @@ class BudgetMiddleware(AgentMiddleware[Any, Any]):
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]
     ) -> Any:
         described, window = self._read(request)
-        exchange = self._guard._planned(described, "", window)
+        exchange = self._guard._planned(described, _server_of(request), window)
 
         def send(fitted: Request) -> Any:
             return observed(exchange, handler(_changed(request, described, fitted)))
@@ -106,12 +111,21 @@ class BudgetMiddleware(AgentMiddleware[Any, Any]):
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]]
     ) -> Any:
         described, window = self._read(request)
-        exchange = await loop.in_thread(self._guard._planned, described, "", window)
+        exchange = await loop.in_thread(
+            self._guard._planned, described, _server_of(request), window
+        )
 
         def send(fitted: Request) -> Awaitable[Any]:
             return aobserved(exchange, handler(_changed(request, described, fitted)))
 
         return await loop.asend_fitted(exchange, send)
+
+
+def _server_of(request: ModelRequest[Any]) -> str:
+    """Each provider's package has its own name for the SDK's client."""
+    model = getattr(request.model, "bound", request.model)
+    clients = (getattr(model, name, None) for name in ("root_client", "_client", "client"))
+    return servers.of_client(next((each for each in clients if each is not None), model))
 
 
 def _window_of(request: ModelRequest[Any]) -> int | None:

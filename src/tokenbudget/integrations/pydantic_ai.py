@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -14,7 +15,7 @@ from .._chat.sizes import RequestFit
 from .._chat.trim_options import TrimOptions
 from .._errors import missing_package
 from .._models import models
-from .._requests import loop
+from .._requests import loop, servers
 from .._requests.exchange import Exchange
 from .._requests.guard import Guard
 from .._requests.provider_errors import read_error
@@ -29,6 +30,8 @@ try:
     from pydantic_ai.models import ModelRequestContext
     from pydantic_ai.models.fallback import FallbackModel
 except ImportError as error:
+    if (error.name or "").startswith("pydantic_ai") and "pydantic_ai" in sys.modules:
+        raise missing_package('"pydantic-ai-slim>=2.75"', __name__) from error
     raise missing_package("pydantic-ai-slim", __name__) from error
 
 __all__ = ["BudgetCapability"]
@@ -82,7 +85,7 @@ class BudgetCapability(AbstractCapability[Any]):
             "max_tokens": settings.get("max_tokens"),
             "messages": ctx.messages,
         }
-        return recalled(self._guard, request, arguments, model.context_window, model.base_url or "")
+        return recalled(self._guard, request, arguments, model.context_window, _server_of(model))
 
     async def before_tool_validate(
         self, ctx: RunContext[Any], *, call: Any, args: Any, **_: Any
@@ -108,7 +111,7 @@ class BudgetCapability(AbstractCapability[Any]):
         tried, exchange = self._exchanges.get(ctx.run_id, (None, None))
         if exchange is None or tried is not model:
             exchange = await loop.in_thread(
-                self._guard._planned, described, model.base_url or "", model.context_window
+                self._guard._planned, described, _server_of(model), model.context_window
             )
             self._exchanges[ctx.run_id] = model, exchange
         fitted = await loop.anext_request(exchange)
@@ -168,3 +171,7 @@ def _described(context: ModelRequestContext, model: Any) -> Request:
         "messages": context.messages,
     }
     return given(described)
+
+
+def _server_of(model: Any) -> str:
+    return servers.of_client(getattr(model, "client", model))
