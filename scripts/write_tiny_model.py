@@ -8,18 +8,20 @@ import sys
 
 import gguf
 import numpy as np
+import splintr
 from transformers import AutoTokenizer
 
 SOURCE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 WIDTH = 32
 
 
-def add_vocabulary(writer, tokenizer):
+def add_merged_vocabulary(writer, pre, template):
+    tokenizer = AutoTokenizer.from_pretrained(SOURCE)
     tokens = tokenizer.convert_ids_to_tokens(range(len(tokenizer)))
     special = tokenizer.added_tokens_decoder
     merges = json.loads(tokenizer.backend_tokenizer.to_str())["model"]["merges"]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(pre)
     writer.add_token_list(tokens)
     kinds = gguf.TokenType
     writer.add_token_types(
@@ -29,7 +31,25 @@ def add_vocabulary(writer, tokenizer):
     writer.add_bos_token_id(tokenizer.bos_token_id)
     writer.add_eos_token_id(tokenizer.eos_token_id)
     writer.add_add_bos_token(False)
-    writer.add_chat_template(tokenizer.chat_template)
+    writer.add_chat_template(template or tokenizer.chat_template)
+    return tokens
+
+
+def add_scored_vocabulary(writer, template):
+    """Llama 2's pieces, which are in the order of their scores."""
+    bundled, kinds = splintr.Tokenizer.from_pretrained("llama2"), gguf.TokenType
+    words = [bundled.decode_token_bytes(n).decode().replace(" ", "▁") for n in range(259, 32_000)]
+    tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), *words]
+    writer.add_tokenizer_model("llama")
+    writer.add_token_list(tokens)
+    writer.add_token_scores([-float(n) for n in range(len(tokens))])
+    writer.add_token_types(
+        [kinds.UNKNOWN, *[kinds.CONTROL] * 2, *[kinds.BYTE] * 256, *[kinds.NORMAL] * len(words)]
+    )
+    writer.add_bos_token_id(1)
+    writer.add_eos_token_id(2)
+    if template:
+        writer.add_chat_template(template)
     return tokens
 
 
@@ -42,7 +62,7 @@ def add_weights(writer, tokens):
     # Random bytes aren't UTF-8, so every input leans one way, and that way leads to plain words.
     embeddings, output = noise(len(tokens)), noise(len(tokens))
     embeddings[:, 0] = 1
-    output[:, 0] = [5 * (t[0] == "Ġ" and t[1:].isascii() and t[1:].isalpha()) for t in tokens]
+    output[:, 0] = [5 * (t[0] in "Ġ▁" and t[1:].isascii() and t[1:].isalpha()) for t in tokens]
     writer.add_tensor("token_embd.weight", embeddings)
     writer.add_tensor("output.weight", output)
     for name in ("output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"):
@@ -51,7 +71,8 @@ def add_weights(writer, tokens):
         writer.add_tensor(f"blk.0.{name}.weight", noise(WIDTH))
 
 
-def main(path):
+def main(path, pre="smollm", template=None):
+    """With no `pre`, the vocabulary is SentencePiece's."""
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_context_length(8192)
     writer.add_embedding_length(WIDTH)
@@ -59,7 +80,10 @@ def main(path):
     writer.add_block_count(1)
     writer.add_head_count(1)
     writer.add_layer_norm_rms_eps(1e-5)
-    add_weights(writer, add_vocabulary(writer, AutoTokenizer.from_pretrained(SOURCE)))
+    if pre:
+        add_weights(writer, add_merged_vocabulary(writer, pre, template))
+    else:
+        add_weights(writer, add_scored_vocabulary(writer, template))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

@@ -13,7 +13,7 @@ from google.genai._gaos.types.interactions import model as gemini_models
 from pydantic_ai.models import KnownModelName
 
 from scripts import update_catalogue
-from tokenbudget import TokenizerLoadError, UnknownTokenizerError, get_tokenizer
+from tokenbudget import UnknownTokenizerError, get_tokenizer
 from tokenbudget._models import hosted, limits, models
 
 from . import texts, zoo
@@ -203,12 +203,6 @@ def test_windows(name, window):
 
 def test_geminis_window_is_for_input_alone():
     assert get_tokenizer("gemini-2.5-pro").input_budget(60_000) == 1_048_576
-
-
-def test_a_gguf_file_is_named(tmp_path):
-    (path := tmp_path / "model.gguf").write_bytes(b"GGUF")
-    with pytest.raises(TokenizerLoadError, match=r"GGUF.*Hub id"):
-        get_tokenizer(str(path))
 
 
 def test_the_update_script_writes_both_tables(tmp_path, monkeypatch):

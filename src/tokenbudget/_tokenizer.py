@@ -675,9 +675,8 @@ class TextTokenizer:
     def _chat(self) -> Chat:
         from ._chat.budgeting import Chat, Template
 
-        pretrained, template = sources.pretrained_of(self._source), None
-        if getattr(pretrained, "chat_template", None):
-            template = Template(pretrained, lambda: self._template_meter)
+        owner = sources.template_of(self._source)
+        template = None if owner is None else Template(owner, lambda: self._template_meter)
         meter = Meter(self._meter.engine, self._options.max_run_chars, add_special_tokens=False)
         name, is_openai = self._model or self._source.name, sources.is_tiktoken(self._source)
         return Chat(meter, name, self._facts.model, template, is_openai=is_openai)

@@ -36,7 +36,7 @@ _ROUGH_FORMULA = chat_models.ChatModel(image_base=1000)
 
 
 class Template(NamedTuple):
-    """The transformers tokenizer that owns a chat template, and the meter for what it writes."""
+    """What renders a chat template, and the meter for what it writes."""
 
     pretrained: Any
     get_meter: Callable[[], Meter]

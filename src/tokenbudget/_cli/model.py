@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "model",
         metavar="MODEL",
-        help="a model's name, a Hub id, a folder, a .safetensors file or its index",
+        help="a model's name, a Hub id, a folder, a GGUF file, a .safetensors file or its index",
     )
     parser.add_argument("--revision", help="a branch, tag or commit on the Hub")
     parser.add_argument(

@@ -10,7 +10,7 @@ from .._errors import TokenizerLoadError, summary
 from .._support.lazy import cached_property
 from .accelerator import Accelerator
 from .base import Engine, mend
-from .byte_engine import ByteEngine
+from .byte_engine import ByteEngine, Codec
 from .seams import CANDIDATES, LINE_STARTS, WORD_ENDS, Seams, pairs_in
 
 _BYTE_LEVEL = ("deepseek_v3", "glm4", "kimi_k2", "llama3", "mistral_v3", "olmo2", "phi4", "qwen3")
@@ -93,7 +93,7 @@ def load_open_vocabulary(name: str, *, parse_special: bool) -> Engine:
     if name in _BYTE_LEVEL:
         seams = Seams(WORD_ENDS + LINE_STARTS, pairs_in(specials).__contains__)
     else:
-        seams = _sentencepiece_seams(codec, specials)
+        seams = sentencepiece_seams(codec, specials, codec.size)
     return ByteEngine(
         codec,
         seams,
@@ -105,18 +105,17 @@ def load_open_vocabulary(name: str, *, parse_special: bool) -> Engine:
     )
 
 
-def _sentencepiece_seams(codec: BundledCodec, specials: list[str]) -> Seams:
+def sentencepiece_seams(codec: Codec, specials: list[str], size: int) -> Seams:
     """A seam lies between two characters that are never adjacent inside a token."""
 
     @cache
     def joined() -> set[str]:
-        return pairs_in(
-            [*specials, *(token.decode(errors="ignore") for token in codec.vocabulary())]
-        )
+        tokens = (codec.token_bytes(token).decode(errors="ignore") for token in range(size))
+        return pairs_in([*specials, *tokens])
 
     special_ends = {special[-1] for special in specials}
     return Seams(
         CANDIDATES,
         lambda pair: pair.replace("▁", " ") in joined() or pair[0] in special_ends,
-        needs_lead=codec.token_bytes(codec.encode("a")[0]) == b" a",
+        needs_lead=codec.token_bytes(codec.encode("a")[0]).startswith(b" "),
     )

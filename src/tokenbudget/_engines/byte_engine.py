@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Protocol
 
@@ -24,7 +24,8 @@ class Codec(ByteSource, Protocol):
 class ByteEngine(TokenEngine):
     """Adds special tokens and positions to a codec.
 
-    `lossless` says that the tokens' bytes always join to the text's.
+    `lossless` says that the tokens' bytes always join to the text's. `spaced` has the special
+    tokens that take in the whitespace after them.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class ByteEngine(TokenEngine):
         vocab_size: int,
         max_token_chars: int | None,
         lossless: bool = True,
+        spaced: Collection[str] = (),
     ) -> None:
         self.codec = codec
         self.seams = seams
@@ -50,7 +52,10 @@ class ByteEngine(TokenEngine):
         self._special: re.Pattern[str] | None = None
         if parse_special and specials:
             longest_first = sorted(specials, key=len, reverse=True)
-            self._special = re.compile(f"({'|'.join(map(re.escape, longest_first))})")
+            pattern = f"({'|'.join(map(re.escape, longest_first))})"
+            if after := "|".join(f"(?<={re.escape(token)})" for token in spaced):
+                pattern += rf"(?:(?:{after})[ \t-\r]+)?"
+            self._special = re.compile(pattern)
             if max_token_chars:
                 self.max_token_chars = max(max_token_chars, len(longest_first[0]))
 

@@ -5,18 +5,22 @@ from __future__ import annotations
 import copy
 from collections.abc import Hashable
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from .._support.checks import wrong_type
 from .._support.forks import OnceTable
 from .base import Engine
 
+if TYPE_CHECKING:
+    from .gguf import Vocabulary
+
 _already_read: OnceTable[Serialised] = OnceTable()
+_vocabularies: OnceTable[Vocabulary] = OnceTable()
 _engines: OnceTable[Engine] = OnceTable()
 
 
 class Named(NamedTuple):
-    kind: Literal["encoding", "bundled", "claude", "file", "pretrained"]
+    kind: Literal["encoding", "bundled", "claude", "file", "gguf", "pretrained"]
     name: str
     revision: str | None = None
     #: A file's time and size, so that a file written again is loaded again.
@@ -40,6 +44,8 @@ class Named(NamedTuple):
             from .claude import load
 
             return load(self.name.removeprefix("claude-"))
+        if vocabulary := gguf_of(self):
+            return vocabulary.engine(parse_special=parse_special)
         return self.read().build(accelerate=accelerate, parse_special=parse_special)
 
     def read(self) -> Serialised:
@@ -100,6 +106,27 @@ def pretrained_of(source: Source) -> Any:
     if isinstance(source, Named) and source.kind == "pretrained":
         source = source.read()
     return source.pretrained if isinstance(source, Serialised) else None
+
+
+def gguf_of(source: Source) -> Vocabulary | None:
+    if not (isinstance(source, Named) and source.kind == "gguf"):
+        return None
+    from .gguf import Vocabulary
+
+    return _vocabularies.get(source.place, partial(Vocabulary, source.name), source.stamp)
+
+
+def template_of(source: Source) -> Any:
+    """What has the tokenizer's `apply_chat_template`, or `None`. A GGUF file's needs `hf`."""
+    if (vocabulary := gguf_of(source)) is None:
+        pretrained = pretrained_of(source)
+        return pretrained if getattr(pretrained, "chat_template", None) else None
+    from importlib.util import find_spec
+
+    from .gguf import GgufTemplate
+
+    can_render = vocabulary.chat_template and find_spec("transformers") and find_spec("jinja2")
+    return GgufTemplate(vocabulary) if can_render else None
 
 
 def from_object(tokenizer: Any) -> Source:

@@ -18,6 +18,9 @@ _LONGEST_NAME = 200
 _ON_VERTEX = re.compile(
     r"(?i)(?:gateway/)?(?:vertex_ai|google[-_](?:vertex|cloud)\w*|projects|publishers)[/:]"
 )
+# Ours, which finds such a model again, and those by which Ollama serves a file from the Hub.
+_LOCAL_PREFIXES = ("local:", "hf.co/", "huggingface.co/")
+_CLOSED_MAKERS = ("openai", "claude", "gemini")
 _HOSTS_OWN_PREFIX = re.compile(r"^(?:databricks|snowflake|openai|anthropic)-")
 
 
@@ -57,6 +60,8 @@ def find(spelling: str) -> Model | None:
     if spelling.lower().endswith("[1m]"):  # Claude's long window.
         model = find(spelling[:-4])
         return model and _with_limits(model, model.limits._replace(context_window=10**6), spelling)
+    if spelling.lower().startswith(_LOCAL_PREFIXES):
+        return _local(spelling)
     model = in_a_family(spelling)
     if model and model.maker == "gemini" and _ON_VERTEX.match(spelling):
         model = model._replace(is_on_vertex=True, spelling=spelling.lower())
@@ -65,6 +70,29 @@ def find(spelling: str) -> Model | None:
         return model
     listing = hosted.listing_of(spelling) or (model and hosted.Listing("", model.name))
     return _as_hosted(model, listing, spelling) if listing else None
+
+
+def find_served(spelling: str) -> Model | None:
+    """As `find`, but the name may also be a file's or a Hub id, as on a local server."""
+    return find(spelling) or _local(spelling[-_LONGEST_NAME // 2 :])
+
+
+def _local(spelling: str) -> Model | None:
+    """An open model's family. It has no limits, since the server sets the window."""
+    words = names.of_local_model(spelling).split("-")
+    for length in range(len(words), 0, -1):
+        model = in_a_family("-".join(words[:length]))
+        if model and model.maker not in _CLOSED_MAKERS:
+            return model._replace(
+                # Other words may name a model that was tuned, and has tokens of its own.
+                is_published=model.is_published and length == len(words),
+                is_ollama=spelling.lower().startswith(_LOCAL_PREFIXES[1:]),
+                own_limits=Limits(),
+                spelling=spelling
+                if spelling.lower().startswith(_LOCAL_PREFIXES)
+                else _LOCAL_PREFIXES[0] + "-".join(words),
+            )
+    return None
 
 
 def _as_hosted(model: Model | None, listing: hosted.Listing, spelling: str) -> Model | None:

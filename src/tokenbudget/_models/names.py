@@ -21,6 +21,10 @@ _BEDROCK_VENDOR = re.compile(
 _SUFFIX = re.compile(
     r"(-v\d|(?<=b)-1)?:\d(:\w+)?$|(?<=\d)-v1$|(-v\d)?@.*|:(free|nitro|floor|beta|online|thinking|exacto)$"
 )
+# A file's format, quantisation and part, and all that follows.
+_PACKAGING = re.compile(
+    r"[-._](?:gguf|mlx|awq|gptq|bnb|ud|i?q\d\w*|b?f(?:p)?(?:8|16|32)|mxfp4|\d+bit|\d{5}-of)\b.*"
+)
 
 
 class Name(NamedTuple):
@@ -40,6 +44,13 @@ def looks_hosted(name: str) -> bool:
     return bool(
         re.match(r"(?i)([\w-]+\.)?((anthropic|google|models)[/.])?(claude|gemini)|x-?ai/", name)
     )
+
+
+def of_local_model(name: str) -> str:
+    """`hf.co/unsloth/Qwen3-8B-GGUF:Q4_K_M` and `Qwen_Qwen3-8B.Q4_K_M.gguf` are both `qwen3-8b`."""
+    last = re.split(r"[/\\]", name.strip().lower().removeprefix("local:"))[-1]
+    last = _PACKAGING.sub("", re.split("[:@]", last)[0]).replace(" ", "-")
+    return re.sub(r"^[a-z-]+_(?=[a-z]{3})", "", last).replace("_", "-")
 
 
 def normalised(name: str) -> Name | None:

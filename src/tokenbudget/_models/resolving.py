@@ -33,11 +33,14 @@ def resolve(name: str | os.PathLike[str], revision: str | None) -> tuple[Named, 
     return found
 
 
-def in_catalogue(name: str) -> tuple[Named, str | None] | None:
-    """The source of a model's tokenizer, and the name that finds that model again."""
+def in_catalogue(name: str, *, is_served: bool = False) -> tuple[Named, str | None] | None:
+    """The source of a model's tokenizer, and the name that finds that model again.
+
+    A name that `is_served` is a request's, which may be a file's or a Hub id, and loads neither.
+    """
     from . import models
 
-    model = models.find(name)
+    model = models.find_served(name) if is_served else models.find(name)
     if model is None:
         return None
     if model.is_newer or model.maker == models.UNKNOWN.maker:
@@ -73,7 +76,11 @@ def _built_in(name: str) -> tuple[Named, str | None] | None:
 
 
 def _elsewhere(name: str, revision: str | None) -> tuple[Named, str | None]:
-    if os.path.exists(name) or name.endswith(".json") or name.startswith((".", "/", "~")):
+    if (
+        os.path.exists(name)
+        or name.lower().endswith((".json", ".gguf"))
+        or name.startswith((".", "/", "~"))
+    ):
         return _local(name), None
     if not _ON_THE_HUB_TOO.match(name) and (found := in_catalogue(name)):
         return found
@@ -90,12 +97,11 @@ def _local(name: str) -> Named:
         status = os.stat(path)
     except (OSError, ValueError) as error:
         raise UnknownTokenizerError(f"There is no tokenizer file or folder at {name!r}.") from error
-    if path.lower().endswith(".gguf"):
-        raise TokenizerLoadError(
-            f"{name!r} is a GGUF model file, whose vocabulary can't be read here. Pass the Hub id "
-            "of the model that it was made from, its tokenizer.json, or a name such as 'qwen3'."
-        )
-    return Named("file", path, stamp=(status.st_mtime_ns, status.st_size))
+    from .._io.gguf import is_gguf
+
+    return Named(
+        "gguf" if is_gguf(path) else "file", path, stamp=(status.st_mtime_ns, status.st_size)
+    )
 
 
 def as_typo(source: Named, error: TokenizerLoadError) -> UnknownTokenizerError | None:

@@ -69,12 +69,14 @@ class Fitting:
     def __init__(self, request: Mapping[str, Any], tokenizer: str | TextTokenizer | None) -> None:
         self.envelope, self.messages, self._rebuild = read_request(request)
         self.tok = tok = _tokenizer_for(self.envelope.model, _checked_tokenizer(tokenizer))
-        named = resolving.in_catalogue(self.envelope.model) if self.envelope.model else None
-        if named and named[0].name != tok._source.name and not sources.pretrained_of(tok._source):
+        model = models.find_served(self.envelope.model or "")
+        source = tok._source
+        is_own = sources.pretrained_of(source) or sources.gguf_of(source)
+        if model and model.vocabulary != source.name and not is_own:
             self.envelope.caveats.insert(0, "the tokenizer is not the model's")
         elif not tok.exact:
             self.envelope.caveats.insert(
-                0, "the model's tokenizer is not published, so text is estimated"
+                0, "the model's own tokenizer is not at hand, so text is estimated"
             )
 
     def of_a_model(self) -> Fitting:
@@ -96,7 +98,7 @@ class Fitting:
         """The call's `window` wins, then the request's own, then one assigned to the tokenizer."""
         tok, own_window = self.tok, self.envelope.context_window
         model, limits = models.find(self.envelope.model or ""), tok._limits
-        is_assigned = "context_window" in tok._assigned
+        is_assigned = "context_window" in tok._assigned or sources.gguf_of(tok._source)
         if model and model != tok._facts.model and model.limits.context_window and not is_assigned:
             limits = model.limits
         if window is None and own_window is not None:
@@ -163,7 +165,7 @@ def _tokenizer_for(model: str | None, given: str | TextTokenizer | None) -> Text
     """A model that nothing knows is counted on a stand-in vocabulary."""
     if given is not None:
         return given if isinstance(given, TextTokenizer) else get_tokenizer(given)
-    found = resolving.in_catalogue(model) if model else None
+    found = resolving.in_catalogue(model, is_served=True) if model else None
     stand_in = sources.Named("bundled", models.UNKNOWN.vocabulary), models.UNKNOWN.name
     options = check_options(None, False, False, MAX_RUN_CHARS, SLOW_CALL_MS)
     return shared(*(found or stand_in), options)

@@ -30,7 +30,7 @@ try:
     from pydantic_ai.models import ModelRequestContext
     from pydantic_ai.models.fallback import FallbackModel
 except ImportError as error:
-    if (error.name or "").startswith("pydantic_ai") and "pydantic_ai" in sys.modules:
+    if (error.name or "").startswith("pydantic_ai") and sys.modules.get("pydantic_ai"):
         raise missing_package('"pydantic-ai-slim>=2.75"', __name__) from error
     raise missing_package("pydantic-ai-slim", __name__) from error
 

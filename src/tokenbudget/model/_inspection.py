@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from .._io import gguf
 from .._io.hub import Repository
 from .._public import public
 from .._support import checks
-from . import _config
+from . import _config, _gguf
 from ._safetensors import INDEX, SINGLE, Read, Tensor, read_json, read_tensors
 
 
@@ -34,13 +35,24 @@ class ModelInfo:
 
 
 def inspect_model(model: str | os.PathLike[str], *, revision: str | None = None) -> ModelInfo:
-    """Read a Hub id, a folder, a `.safetensors` file or its index. No weights are downloaded.
+    """Read a Hub id, a folder, a GGUF file, a `.safetensors` file or its index.
+
+    No weights are downloaded.
 
     Raises `ValueError` for a model with no safetensors or a damaged header, and `OSError` for one
     that can't be reached.
     """
     if not isinstance(model, (str, os.PathLike)):
         raise checks.wrong_type("model", "a str or a Path", model)
+    if (path := Path(model).expanduser()).suffix.lower() == ".gguf" or gguf.is_gguf(path):
+        if revision is not None:
+            raise ValueError(f"revision applies only to Hub ids, and {model} is a local path.")
+        header, in_files = _gguf.read(path)
+        return _info(
+            in_files,
+            lambda: _gguf.context_window(header),
+            lambda _: _gguf.kv_bytes_per_token(header),
+        )
     read, candidates = _locate(model, revision)
     found = (read_tensors(read, file) for file in candidates)
     tensors = next((tensors for tensors in found if tensors is not None), None)
@@ -48,6 +60,13 @@ def inspect_model(model: str | os.PathLike[str], *, revision: str | None = None)
         at = f" at revision {revision}" if revision else ""
         raise ValueError(f"{model} has no safetensors weights{at}: no {SINGLE} and no {INDEX}.")
     config, embedder = read_json(read, "config.json"), read_json(read, "sentence_bert_config.json")
+    window = partial(_config.context_window, config, embedder)
+    return _info(tensors, window, partial(_config.kv_bytes_per_token, config))
+
+
+def _info(
+    tensors: dict[str, Tensor], window: Callable[[], int], kv_bytes: Callable[[dict[str, int]], int]
+) -> ModelInfo:
     parameters: Counter[str] = Counter()
     for tensor in tensors.values():
         parameters[tensor.dtype] += math.prod(tensor.shape)
@@ -61,10 +80,10 @@ def inspect_model(model: str | os.PathLike[str], *, revision: str | None = None)
             return None
 
     return ModelInfo(
-        derived("context_window", lambda: _config.context_window(config, embedder)),
+        derived("context_window", window),
         dict(parameters.most_common()),
         sum(tensor.nbytes for tensor in tensors.values()),
-        derived("kv_bytes_per_token", lambda: _config.kv_bytes_per_token(config, parameters)),
+        derived("kv_bytes_per_token", lambda: kv_bytes(parameters)),
         reasons,
         tensors,
     )

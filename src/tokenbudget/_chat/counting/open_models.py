@@ -86,8 +86,6 @@ class OpenModelCosts(Costs):
         if model.maker == "deepseek":
             self.keeps_thoughts = bool(self.tools)
         self._overheads = _overheads(model)
-        #: Ollama's own templates write JSON with no spaces. The formats with tags came after them.
-        self._is_spaced = not model.is_ollama or bool(self._overheads.argument)
 
     def _frame(self) -> Frame:
         envelope, overheads = self.envelope, self._overheads
@@ -118,7 +116,8 @@ class OpenModelCosts(Costs):
         return sum(self.count(self._json(tool)) + 1 for tool in shown)
 
     def _json(self, value: object) -> str:
-        return to_json(value, spaced=self._is_spaced)
+        """Ollama's own templates write no spaces, but another server may use the same name."""
+        return to_json(value, spaced=True)
 
     def _call(self, call: Call) -> int:
         overheads, name = self._overheads, self.count(call.name)
