@@ -84,6 +84,16 @@ def slides():
     return saved(deck)
 
 
+def deck():
+    """Five slides: titled, untitled, hidden, blank and titled."""
+    made = pptx.Presentation(io.BytesIO(slides()))
+    untitled, hidden, _, last = (made.slides.add_slide(made.slide_layouts[n]) for n in (6, 1, 6, 1))
+    untitled.shapes.add_textbox(0, 0, 999_999, 999_999).text = "Untitled"
+    hidden.shapes.title.text, last.shapes.title.text = "Withdrawn", "Last"
+    hidden._element.set("show", "0")
+    return saved(made)
+
+
 def workbook():
     book = openpyxl.Workbook()
     sheet = book.active

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import ctypes
+import logging
 import re
 import threading
+import zlib
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import closing
@@ -20,6 +22,10 @@ from ._spelling_out import shifted
 # PDFium must never be in two threads at once, even for different files.
 _lock = threading.RLock()
 _WRONG_PASSWORD = 4
+_DAMAGED = "[This page is damaged, and can't be read]"
+# Their advice on XFA, and on each flaw that they work around, would go to standard error.
+for _library in ("pypdfium2", "pypdf"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 # PDFium puts U+FFFE in place of a hyphen and a line break within a word.
 _BROKEN_WORD = re.compile(r"\b(\w+)\ufffe(?=(\w+))")
 _COMPOUND = re.compile(r"\b\w+-(?=(\w+))")
@@ -37,8 +43,12 @@ class _Pdf:
                 if getattr(error, "err_code", None) == _WRONG_PASSWORD:
                     raise UnreadableError("the PDF is encrypted, and needs a password") from error
                 raise
-            self._document.init_forms()
             self.size = len(self._document)
+            if self._document.get_formtype() == raw.FORMTYPE_XFA_FULL and self.size == 1:
+                self.close()  # Its one page only says to use another program.
+                raise UnreadableError("it is an XFA form. Print it to a PDF from Adobe's reader")
+            self._document.init_forms()
+        self._file = file
         self._pages: list[str] = []
 
     def text(self, index: int) -> str:
@@ -59,7 +69,37 @@ class _Pdf:
     def _read(self, index: int) -> str:
         with _lock, closing(self._document[index]) as page, closing(page.get_textpage()) as words:
             fields = dict.fromkeys(self._fields(page)) if self._document.formenv else ()
-            return re.sub(r"\r\n?|\f", "\n", "\n".join([_with_powers(words), *fields]))
+            text = _with_powers(words)
+            if not (text or raw.FPDFPage_CountObjects(page)) and self._is_damaged(index):
+                text = _DAMAGED
+            return re.sub(r"\r\n?|\f", "\n", "\n".join([text, *fields]))
+
+    @cached_property
+    def _second_reader(self) -> Any:
+        from pypdf import PdfReader
+
+        return PdfReader(self._file)
+
+    def _is_damaged(self, index: int) -> bool:
+        """To PDFium, a page whose drawing can't be decoded is the same as a blank one."""
+        from pypdf.generic import ArrayObject, StreamObject
+
+        try:
+            page = self._second_reader.pages[index]
+            contents = page.get("/Contents", ArrayObject()).get_object()
+            for stream in contents if isinstance(contents, list) else [contents]:
+                stream = stream.get_object()
+                if stream.get("/Filter") in ("/FlateDecode", ["/FlateDecode"]) and (
+                    packed := StreamObject.get_data(stream)
+                ):
+                    zlib.decompress(packed)
+                if re.search(
+                    rb"[^\s -~]|\bT[jJ]\b", re.sub(rb"\(\s*\)\s*Tj", b"", stream.get_data())
+                ):
+                    return True
+        except Exception:  # A damaged PDF can raise anything.
+            return True
+        return False
 
     def _fields(self, page: Any) -> Iterator[str]:
         for at in range(raw.FPDFPage_GetAnnotCount(page)):
@@ -67,14 +107,22 @@ class _Pdf:
             label = self._string(raw.FPDFAnnot_GetFormFieldAlternateName, field)
             name = label or self._string(raw.FPDFAnnot_GetFormFieldName, field)
             value = self._string(raw.FPDFAnnot_GetFormFieldValue, field)
+            value = self._chosen(field) or value
             raw.FPDFPage_CloseAnnot(field)
             if value:
                 yield f"{name}: {value}"
 
-    def _string(self, get: Any, field: Any) -> str:
+    def _chosen(self, field: Any) -> str:
+        """A list's value is a code for export, and its label is what the form shows."""
+        form = self._document.formenv
+        options = range(raw.FPDFAnnot_GetOptionCount(form, field))
+        chosen = (at for at in options if raw.FPDFAnnot_IsOptionSelected(form, field, at))
+        return ", ".join(self._string(raw.FPDFAnnot_GetOptionLabel, field, at) for at in chosen)
+
+    def _string(self, get: Any, *about: Any) -> str:
         """PDFium first says how many bytes it needs."""
-        buffer = (ctypes.c_ushort * (get(self._document.formenv, field, None, 0) // 2 + 1))()
-        get(self._document.formenv, field, buffer, ctypes.sizeof(buffer))
+        buffer = (ctypes.c_ushort * (get(self._document.formenv, *about, None, 0) // 2 + 1))()
+        get(self._document.formenv, *about, buffer, ctypes.sizeof(buffer))
         return bytes(buffer).decode("utf-16-le", "replace").rstrip("\0")
 
     def close(self) -> None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import re
 import tempfile
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import IO, Any, Literal
 
@@ -13,16 +15,24 @@ from .._errors import BinaryFileError, InputTooLargeError, TokenBudgetError, mis
 from .._io import files, signatures
 from .._io.decoding import Decoding
 from .._support.suffixes import suffix_of
-from ._limits import MAX_UNPACKED_BYTES, TOO_LARGE, UnreadableError
+from ._limits import MAX_HTML_CHARS, MAX_UNPACKED_BYTES, TOO_LARGE, UnreadableError
 
-#: Which documents are read as their text: PDF and Office files, or HTML and notebooks too.
+#: Which documents are read as their text: PDF and Office files, or HTML, mail and notebooks too.
 Extract = Literal["office", "all"] | None
 
 _BINARY_KINDS = {signatures.PDF: "pdf", signatures.ZIP: "office", signatures.OLE: "office"}
 _SUFFIXES = {"htm": "html", "html": "html", "xhtml": "html", "ipynb": "notebook"}
+_SUFFIXES |= dict.fromkeys(("eml", "mht", "mhtml"), "mail")
+_OFFICE_SUFFIXES = "pdf doc docx ppt pptx xls xlsx odt odp ods epub rtf".split()
+# Only headers, up to one that no other text has.
+_MAIL = re.compile(
+    rb"(?i)(?:\xef\xbb\xbf)?(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?(?:mime-version|message-id|received):"
+)
 _HTML = re.compile(rb"(?is)\W{0,9}?(?:<\?xml.{,99}?>\s*)?(?:<!--.*?-->\s*)?<(?:!doctype html|html)")
 _NOTEBOOK = re.compile(rb'(?s)\W{0,9}?\{\s*"(?:cells": ?\[|nbformat"|metadata".*"cell_type")')
 _CONTROLS = re.compile("[\0-\x08\x0b\r-\x1f\x7f-\x9f\ufffe\uffff]")
+
+_is_in_a_part = ContextVar("tokenbudget_is_in_a_part", default=False)
 
 
 def read_document(
@@ -60,11 +70,16 @@ def kind_of(file: files.Opened, extract: Extract) -> str | None:
         if head.startswith(b"{\\rtf")
         else _BINARY_KINDS.get(signatures.binary_kind(head) or "")
     )
-    if kind or extract != "all":
+    suffix = suffix_of(file.name)
+    # Wikis and web applications export pages under Office's suffixes.
+    if kind or not extract or not (extract == "all" or suffix in _OFFICE_SUFFIXES):
         return extract and kind
+    if not head and suffix in _OFFICE_SUFFIXES:
+        return "empty"
     head = head.replace(b"\0", b"")  # As UTF-16 has between these letters.
-    by_content = "html" if _HTML.match(head) else "notebook" if _NOTEBOOK.match(head) else None
-    return _SUFFIXES.get(suffix_of(file.name), by_content)
+    patterns = {"html": _HTML, "notebook": _NOTEBOOK, "mail": _MAIL}
+    by_content = next((kind for kind, pattern in patterns.items() if pattern.match(head)), None)
+    return _SUFFIXES.get(suffix, by_content)
 
 
 def pieces_of(
@@ -89,7 +104,14 @@ def pieces_of(
 
 
 def _read(kind: str, file: files.Opened, decoding: Decoding) -> Iterator[str]:
-    if kind == "notebook":
+    if kind == "empty":
+        raise ValueError("it is empty")
+    if kind == "mail":
+        from ._mail import markdown_of_mail
+
+        with _seekable(file) as whole:
+            yield markdown_of_mail(whole.read())
+    elif kind == "notebook":
         from ._notebook import cells
 
         yield from cells(files.joined(file.text(decoding), MAX_UNPACKED_BYTES, "it"))
@@ -99,17 +121,29 @@ def _read(kind: str, file: files.Opened, decoding: Decoding) -> Iterator[str]:
         codec, bom = decoding.codec_for(file.stream.head, labelled_encoding(file.stream.head))
         file.stream.position = len(bom)
         page = decoding.pieces(file.stream, codec, file.name)
-        yield markdown_of_html(files.joined(page, MAX_UNPACKED_BYTES, "it"))
+        yield markdown_of_html(files.joined(page, MAX_HTML_CHARS, "it"))
     elif kind == "office":
         from ._office import markdown_of_office
 
         with _seekable(file) as whole:
-            yield markdown_of_office(whole.read())
+            yield markdown_of_office(whole.read(), _read_part)
     else:
         from ._pdf import pages
 
         with _seekable(file) as whole:
             yield from pages(whole)
+
+
+def _read_part(name: str, data: bytes) -> str:
+    """A file that is embedded in a document. One more inside that could multiply without end."""
+    if _is_in_a_part.get():
+        raise UnreadableError("it has embedded files inside an embedded file")
+    part: Any = io.BytesIO(data)
+    part.name, token = name, _is_in_a_part.set(True)
+    try:
+        return read_document(part)
+    finally:
+        _is_in_a_part.reset(token)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Writes into a document, as plain text, what anydoc would lose or misread.
 
-It flattens 10⁶ to 106, leaves out a form's ticked box and a formula with no saved result, and shows
-OpenDocument's hidden sheets.
+It flattens 10⁶ to 106, reads a symbol font's µ as m, leaves out Word's symbols, hyphens and ruby, a
+form's ticked box and a formula with no saved result, and shows OpenDocument's hidden sheets.
 """
 
 from __future__ import annotations
@@ -9,10 +9,11 @@ from __future__ import annotations
 import io
 import re
 import zipfile
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from lxml import etree
+
+from ._symbols import as_shown, is_symbol_font
 
 _SIGNS = "0123456789+-−=()"
 _RAISED, _LOWERED = (str.maketrans(_SIGNS, to) for to in ("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾", "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎"))
@@ -20,7 +21,7 @@ _READS_ALIKE = ("", "st", "nd", "rd", "th", "®", "™", "*", "†")
 # Only a part that holds one of these is parsed.
 _NEEDS_WORK = re.compile(
     rb'vertAlign|baseline="-?[1-9]|[-:]position|<su[bp][ >]|<span|checkBox|rStyle|display="false"'
-    rb"|</f>(?:<v ?/>|<v></v>|</c>)"
+    rb"|</f>(?:<v ?/>|<v></v>|</c>)|:sym |:noBreakHyphen|:ptab|:ruby|Symbol|W(?:ing|eb)dings"
 )
 _RTF_SHIFTED = re.compile(
     rb"(\\(super|sub|(?:up|dn)(?:[2-9]|\d\d))(?![a-z])(?:\s*\\[a-z]+-?\d*)* ?\s*)([^\\{}]+)"
@@ -29,6 +30,13 @@ _RTF_SHIFTED = re.compile(
 _EXPONENT = re.compile(r"[-−+]?\d{1,3}")
 _LONGEST_POWER_CHARS = 4
 _CSS_SHIFT = re.compile(r"vertical-align: ?(?:(super)|sub)|(?<![\w-])top: ?(-)?0?\.[1-9]\d*em")
+_FONT_PLACES = (
+    ("{*}rPr/{*}rFonts", "ascii"),
+    ("{*}rPr/{*}latin", "typeface"),
+    ("{*}rPr/{*}rFont", "val"),
+    ("{*}text-properties", "font-name"),
+)
+_CSS_FONT = re.compile(r"font-family: ?['\"]?([\w ]+)")
 _CSS_CLASS = re.compile(r"\.([\w-]{1,80})\s*\{([^{}]*)")
 
 
@@ -54,41 +62,84 @@ def spelled_out_rtf(data: bytes) -> bytes:
     return _RTF_SHIFTED.sub(spelled, data)
 
 
-def spelled_out_archive(archive: zipfile.ZipFile) -> bytes | None:
-    """A copy of a DOCX, PPTX, XLSX, OpenDocument or EPUB file, or `None` if it needs no change."""
-    names = [name for name in archive.namelist() if name.endswith((".xml", "html", ".htm"))]
-    parser = etree.XMLParser(resolve_entities=False, huge_tree=True, recover=True)
-    parts = ((name, archive.read(name)) for name in names)
-    roots = {name: etree.fromstring(xml, parser) for name, xml in parts if _NEEDS_WORK.search(xml)}
-    if not (roots := {name: root for name, root in roots.items() if root is not None}):
-        return None
-    styles = dict(style for root in roots.values() for style in _shifted_styles(root))
-    for name in (name for name in archive.namelist() if name.endswith(".css")):
-        styles |= shifted_classes(archive.read(name).decode(errors="replace"))
-    with zipfile.ZipFile(copy := io.BytesIO(), "w") as out:
-        for name in dict.fromkeys(archive.namelist()):
-            if name in roots:
-                _remove_hidden_sheets(roots[name])
-                spell_out(roots[name], styles)
-            out.writestr(
-                name,
-                etree.tostring(roots[name].getroottree()) if name in roots else archive.read(name),
-            )
-    return copy.getvalue()
+class Styles(NamedTuple):
+    """By a style's name: whether it raises its text or lowers it, and any symbol font it sets."""
+
+    shifts: dict[str, bool]
+    fonts: dict[str, str]
 
 
-def spell_out(root: Any, styles: dict[str, bool]) -> None:
-    """`styles` says which character styles raise their text, and which lower it."""
+class Archive:
+    """A DOCX, PPTX, XLSX, OpenDocument or EPUB file. The parts in `roots` may have been changed."""
+
+    def __init__(self, zipped: zipfile.ZipFile) -> None:
+        self._names = dict.fromkeys(zipped.namelist())
+        self.read = zipped.read
+        self.roots: dict[str, Any] = {}
+
+    def holds(self, name: str, pattern: bytes | re.Pattern[bytes]) -> bool:
+        return name in self._names and re.search(pattern, self.read(name)) is not None
+
+    def root(self, name: str) -> Any:
+        if name not in self.roots:
+            parser = etree.XMLParser(resolve_entities=False, huge_tree=True, recover=True)
+            self.roots[name] = etree.fromstring(self.read(name), parser)
+        return self.roots[name]
+
+    def spell_out(self) -> None:
+        names = [name for name in self._names if name.endswith((".xml", "html", ".htm"))]
+        roots = [self.root(name) for name in names if self.holds(name, _NEEDS_WORK)]
+        styles = Styles({}, {})
+        for style in (each for root in roots if root is not None for each in root.iter("{*}style")):
+            name = attribute(style, "styleId") or attribute(style, "name")
+            if (is_raised := _shift_of(style, {})) is not None:
+                styles.shifts[name] = is_raised
+            if is_symbol_font(font := _font_of(style, {})):
+                styles.fonts[name] = font
+        for name in (name for name in self._names if name.endswith(".css")):
+            styles.shifts.update(shifted_classes(self.read(name).decode(errors="replace")))
+        if styles.fonts:  # A part that only names such a style needs work too.
+            roots = [self.root(name) for name in names]
+        for root in (root for root in roots if root is not None):
+            _remove_hidden_sheets(root)
+            spell_out(root, styles)
+
+    def copy(self) -> bytes | None:
+        """With the changes, or `None` if no part was even parsed."""
+        if not (roots := {name: root for name, root in self.roots.items() if root is not None}):
+            return None
+        with zipfile.ZipFile(copy := io.BytesIO(), "w") as out:
+            for name in {**self._names, **roots}:
+                data = (
+                    etree.tostring(roots[name].getroottree()) if name in roots else self.read(name)
+                )
+                out.writestr(name, data)
+        return copy.getvalue()
+
+
+def spell_out(root: Any, styles: Styles) -> None:
     for element in [*root.iter("{*}r", "{*}span", "{*}sup", "{*}sub")][::-1]:
-        if (is_raised := _shift_of(element, styles)) is not None:
-            text = shifted("".join(element.itertext()), is_raised=is_raised)
-            if (holder := element.find("{*}t") if _name(element) == "r" else element) is not None:
-                holder[:], holder.text = [], text
+        is_run = name_of(element) == "r"
+        if is_symbol_font(font := _font_of(element, styles.fonts)):
+            for holder in element.iterfind("{*}t") if is_run else (element,):
+                holder.text = as_shown(holder.text or "", font)
+        for child in element if is_run else ():
+            if (text := _text_of(child)) is not None:
+                child.clear()
+                child.tag, child.text = element.tag[:-1] + "t", text
+                child.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
+        if (is_raised := _shift_of(element, styles.shifts)) is not None:
+            holders = element.findall("{*}t") if is_run else [element]
+            text = shifted(
+                "".join(t for each in holders for t in each.itertext()), is_raised=is_raised
+            )
+            for holder in holders:
+                holder[:], holder.text, text = [], text, ""
     for box in [*root.iter("{*}checkBox")]:
         state = next(
             (each for name in ("checked", "default") for each in box.iter("{*}" + name)), None
         )
-        is_ticked = state is not None and _attribute(state, "val") not in ("0", "false", "off")
+        is_ticked = state is not None and attribute(state, "val") not in ("0", "false", "off")
         for run in [*box.iterancestors("{*}r")][:1]:
             run.addprevious(mark := etree.Element(run.tag))
             etree.SubElement(mark, run.tag[:-1] + "t").text = "☒" if is_ticked else "☐"
@@ -103,13 +154,40 @@ def spell_out(root: Any, styles: dict[str, bool]) -> None:
             value.text = f"={formula.text}"
 
 
+def _text_of(child: Any) -> str | None:
+    """What one of a Word run's children shows, if anydoc would drop it."""
+    name = name_of(child)
+    if name == "sym" and (code := attribute(child, "char")):
+        return as_shown(chr(int(code, 16)), attribute(child, "font"))
+    if name == "ruby":
+        base, reading = (
+            "".join(each.text or "" for each in child.iterfind(f"{{*}}{part}//{{*}}t"))
+            for part in ("rubyBase", "rt")
+        )
+        return f"{base}({reading})"
+    return {"noBreakHyphen": "\u2011", "ptab": " "}.get(name)
+
+
+def _font_of(element: Any, fonts: dict[str, str]) -> str:
+    """Of a run or a style, as Word, PowerPoint, Excel, OpenDocument or HTML gives it."""
+    if found := _CSS_FONT.search(element.get("style", "")):
+        return found[1]
+    for path, key in _FONT_PLACES:
+        if font := attribute(element.find(path), key):
+            return font
+    if not fonts:
+        return ""
+    own = attribute(element.find("{*}rPr/{*}rStyle"), "val") or attribute(element, "style-name")
+    return fonts.get(own) or fonts.get(attribute(element.find("../{*}pPr/{*}pStyle"), "val"), "")
+
+
 def _remove_hidden_sheets(root: Any) -> None:
     hiding = (
-        each for each in root.iter("{*}table-properties") if _attribute(each, "display") == "false"
+        each for each in root.iter("{*}table-properties") if attribute(each, "display") == "false"
     )
-    styles = {_attribute(each.getparent(), "name") for each in hiding}
+    styles = {attribute(each.getparent(), "name") for each in hiding}
     for sheet in [*root.iterfind("{*}body/{*}spreadsheet/{*}table")]:
-        if _attribute(sheet, "style-name") in styles:
+        if attribute(sheet, "style-name") in styles:
             sheet.getparent().remove(sheet)
 
 
@@ -119,27 +197,21 @@ def shifted_classes(css: str) -> dict[str, bool]:
     return {name: any(found.groups()) for name, found in shifts if found}
 
 
-def _shifted_styles(root: Any) -> Iterator[tuple[str, bool]]:
-    for style in root.iter("{*}style"):
-        if (is_raised := _shift_of(style, {})) is not None:
-            yield _attribute(style, "styleId") or _attribute(style, "name"), is_raised
-
-
 def _shift_of(element: Any, styles: dict[str, bool]) -> bool | None:
     """Whether a run or a style is raised or lowered, or `None` if it is neither."""
-    if _name(element) in ("sup", "sub"):
-        return _name(element) == "sup"
+    if name_of(element) in ("sup", "sub"):
+        return name_of(element) == "sup"
     if "class" in element.attrib or "style" in element.attrib:
         return _shift_by_css(element, styles)
-    half_points = _attribute(element.find("{*}rPr/{*}position"), "val")
+    half_points = attribute(element.find("{*}rPr/{*}position"), "val")
     if re.fullmatch(r"-?(?:[2-9]|\d\d)", half_points) and _EXPONENT.fullmatch(
         element.findtext("{*}t", "")
     ):
         return not half_points.startswith("-")
     position = (
-        _attribute(element.find("{*}rPr/{*}vertAlign"), "val")
-        or _attribute(element.find("{*}rPr"), "baseline")
-        or _attribute(element.find("{*}text-properties"), "text-position")
+        attribute(element.find("{*}rPr/{*}vertAlign"), "val")
+        or attribute(element.find("{*}rPr"), "baseline")
+        or attribute(element.find("{*}text-properties"), "text-position")
     )
     if position:
         return (
@@ -147,7 +219,7 @@ def _shift_of(element: Any, styles: dict[str, bool]) -> bool | None:
             if position.startswith(("0", "baseline"))
             else not position.startswith(("sub", "-"))
         )
-    style = _attribute(element.find("{*}rPr/{*}rStyle"), "val") or _attribute(element, "style-name")
+    style = attribute(element.find("{*}rPr/{*}rStyle"), "val") or attribute(element, "style-name")
     return styles.get(style)
 
 
@@ -160,11 +232,11 @@ def _shift_by_css(span: Any, classes: dict[str, bool]) -> bool | None:
     return next((classes[name] for name in span.get("class", "").split() if name in classes), None)
 
 
-def _name(element: Any) -> str:
+def name_of(element: Any) -> str:
     return str(element.tag).rpartition("}")[2]
 
 
-def _attribute(element: Any, name: str) -> str:
+def attribute(element: Any, name: str) -> str:
     """In any namespace, since each format has several."""
     pairs = () if element is None else element.items()
     return next((value for key, value in pairs if key.rpartition("}")[2] == name), "")
