@@ -92,7 +92,8 @@ CHANGED = {
 def test_the_released_manuals_examples(page):
     if python := [code for language, code in RELEASED[page] if language == "pycon"]:
         run_python(python, page, CHANGED.get(page, ()))
-    run_shell([code for language, code in RELEASED[page] if language == "console"])
+    shell = (code for language, code in RELEASED[page] if language == "console")
+    run_shell([code.replace('"page": 1}', '"page": 1, "last_page": 1}') for code in shell])
 
 
 @pytest.mark.parametrize(

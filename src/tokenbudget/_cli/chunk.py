@@ -1,6 +1,6 @@
 """Divide files or standard input into chunks, written as JSON Lines.
 
-Each line has text, start, end, tokens, line and page, and where they apply, file, field,
+Each line has text, start, end, tokens, line, page and last_page, and where they apply, file, field,
 headings and context. In a data set, line is the record's and text_line the chunk's.
 """
 
@@ -23,7 +23,17 @@ from .data_sets import fields
 from .data_sets.opening import open_data_set
 from .input_files import InputFiles
 
-_OWN_KEYS = (*Chunk._fields, "file", "line", "text_line", "page", "field", "headings", "context")
+_OWN_KEYS = (
+    *Chunk._fields,
+    "file",
+    "line",
+    "text_line",
+    "page",
+    "last_page",
+    "field",
+    "headings",
+    "context",
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -78,7 +88,7 @@ def run(args: argparse.Namespace) -> int:
         for chunk in chunker(format)(pieces):
             # In a data set, `line` is the record's.
             row = chunk._asdict() | origin | {"text_line" if args.field else "line": chunk.line}
-            row["page"] = chunk.page
+            row |= {"page": chunk.page, "last_page": chunk.last_page}
             row |= {"headings": chunk.headings} if format in ("markdown", "auto") else {}
             row |= {"context": chunk.context} if args.context else {}
             files.progress.print(json_text(row))

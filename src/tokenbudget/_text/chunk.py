@@ -24,6 +24,11 @@ class Chunk(_ChunkFields):
     line: int = 1
     page: int = 1
 
+    @property
+    def last_page(self) -> int:
+        """The page of its last words."""
+        return self.page + self.text.strip().count("\f")
+
     def _replace(self, /, **changes: Any) -> "Chunk":
         chunk = super()._replace(**changes)
         vars(chunk).update(vars(self))

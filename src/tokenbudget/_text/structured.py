@@ -25,6 +25,7 @@ from .meter import Meter
 _SLACK_TOKENS = 2
 # A character can take this many tokens, and a chunk must be able to hold one.
 _LEAST_TEXT_TOKENS = 4
+_LAST_LINE_ENDS = ("\n", "\n\n", "\r\n", "\r\n\r\n")
 
 
 class OutlineChunker(Chunker):
@@ -62,7 +63,9 @@ class OutlineChunker(Chunker):
 
     def _fits(self, unit: Unit) -> bool:
         if unit.fits is None:
-            unit.fits = self._holds(unit.start, unit.end)
+            # A last line end can't be a chunk of its own, so it has to fit too.
+            is_last = self._text[unit.end : unit.end + 5] in _LAST_LINE_ENDS
+            unit.fits = self._holds(unit.start, len(self._text) if is_last else unit.end)
         return unit.fits
 
     def _holds(self, start: int, end: int) -> bool:
@@ -174,12 +177,20 @@ class ContextChunker(OutlineChunker):
             yield chunk
 
     def _begin_chunk(self, start: int) -> None:
+        self._context, self._limit = self._context_and_limit(start)
+
+    def _holds(self, start: int, end: int) -> bool:
+        """Beside the context that a chunk which starts there would have."""
+        limit = self._context_and_limit(start)[1]
+        return lookahead.fits(self._meter, self._text, start, end, limit)
+
+    def _context_and_limit(self, start: int) -> tuple[str, int]:
         lines, count = self._outline.context_of(start), self._meter.engine.count
         most = min(self._whole_limit // 2, self._whole_limit - _LEAST_TEXT_TOKENS)
         while lines and counting.count(self._meter, "".join(lines), most) > most:
             del lines[0]
-        self._context = context = "".join(lines)
+        context = "".join(lines)
         # Joined to the text, it can take a token more than it does alone.
         opening = self._text[start : start + boundaries.CONTEXT_CHARS]
         taken = max(count(context), count(context + opening) - count(opening)) if context else 0
-        self._limit = max(self._whole_limit - taken, 1)
+        return context, max(self._whole_limit - taken, 1)
