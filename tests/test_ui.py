@@ -15,9 +15,10 @@ from playwright.sync_api import expect, sync_playwright
 from benchmarks.documents import pdf_of
 from tokenbudget import get_tokenizer
 from tokenbudget._ui import names, views
-from tokenbudget.compare import compare, update_leaderboard
+from tokenbudget.compare import _comparison, compare, update_leaderboard
+from tokenbudget.compare._stores import store_at
 
-from . import hub_stand_in, texts, zoo
+from . import hub_stand_in, office_files, texts, zoo
 from .condense_samples import SAMPLES
 
 YAML = "ferry:\n    leaves: six\n"
@@ -306,7 +307,7 @@ def test_a_downloaded_board_is_in_the_pages_order_or_says_why_not(page, tmp_path
 
 
 def test_ratios_are_to_the_cheapest_that_keeps_the_text():
-    bert, *others = compare(EMOJI, ["gpt-5", "cl100k_base", zoo.BERT])
+    *others, bert = compare(EMOJI, ["gpt-5", "cl100k_base", zoo.BERT])
     assert bert.ratio < 1
     assert [row.ratio for row in others] == [row.tokens / others[0].tokens for row in others]
 
@@ -316,7 +317,9 @@ def test_lossy_means_that_text_is_dropped():
         return [row.tokenizer for row in compare(text, [zoo.BERT, zoo.XLMR, "gpt-4"]) if row.lossy]
 
     assert sorted(lossy(YAML)) == [zoo.XLMR, zoo.BERT]
-    assert lossy("One line with a ﬁne café.\n") == []
+    assert lossy("one line with a ﬁne cafe.\n") == []
+    assert lossy("SELECT FIRST_NAME FROM EMPLOYEES") == lossy("café") == [zoo.BERT]
+    assert zoo.BERT in lossy("a\tb")
     assert zoo.BERT in lossy("a\u200bb")
 
 
@@ -345,3 +348,64 @@ def test_every_offered_name_loads_offline(python):
         print(all(get_tokenizer(name).count("Hello") for name in {names.OFFERED}))
     """
     assert python(program, HF_HUB_OFFLINE="1") == "True"
+
+
+def test_a_tokenizer_that_loses_case_is_last_on_a_board(tmp_path, monkeypatch):
+    monkeypatch.setattr(_comparison, "standard_sample", lambda: "SELECT FIRST_NAME FROM EMPLOYEES")
+    update_leaderboard(path := tmp_path / "board.csv", [zoo.BERT, "llama2"])
+    board = store_at(str(path)).read()
+    assert [row[0] for row in board.ranking()] == ["llama2", zoo.BERT]
+    assert "drops whitespace, case or characters" in views.leaderboard(board)
+
+
+def test_a_board_that_says_no_has_no_marks(tmp_path):
+    header = "Model ID,Token Count,Vocab Size,Tokens/Word,Chars/Token,Timestamp"
+    (path := tmp_path / "board.csv").write_text(
+        f"{header},Unknown Tokens,Estimate\na,9,,,,,0.00,no\nb,10,,,,,,FALSE\n"
+    )
+    board = store_at(str(path)).read()
+    assert [row[0] for row in board.ranking()] == ["a", "b"]
+    assert not re.search("[~*]", views.leaderboard(board))
+    path.write_bytes(office_files.workbook())
+    with pytest.raises(ValueError, match=r"save it as CSV\.$"):
+        store_at(str(path)).read()
+
+
+def test_right_to_left_text_redrawn_lines_and_dark_mode(page, cli, tmp_path):
+    analysis = page.locator("#analysis")
+    expect(analysis).to_contain_text("keeps")
+    page.get_by_label("Text", exact=True).fill("تغادر العبارة الميناء في الساعة التاسعة صباحا")
+    page.get_by_label("Budget").fill("10")
+    expect(analysis).to_contain_text("A budget of 10 keeps")
+    parts = (".tokens > .c0 >> nth=0", ".cut", ".dropped > span >> nth=-1")
+    first, cut, last = (analysis.locator(each).bounding_box()["x"] for each in parts)
+    assert first > cut > last
+
+    progress = "".join(f"Receiving objects: {n}% ({n * 7}/700), {n} MiB\r" for n in range(100))
+    log = f"Cloning into 'ferries'...\n{progress}Receiving objects: 100%, done.\n{SAMPLES['log']}"
+    page.get_by_label("Budget").fill("100")
+    page.get_by_label("Condense").check()
+    upload(page, path := tmp_path / "clone.log", log.encode())
+    expect(analysis.locator(".result")).to_have_text(cli("condense", path, "-n", 100).out)
+
+    page.evaluate("document.body.classList.add('dark')")
+    upload(page, tmp_path / "a.pdf", pdf_of([[f"Page {n} is about ferries."] for n in range(40)]))
+    colour = analysis.locator(".page-break").first.evaluate("e => getComputedStyle(e).color")
+    assert min(map(int, re.findall(r"\d+", colour))) > 200
+
+
+@pytest.mark.parametrize(
+    ("tab", "box", "output"),
+    [
+        ("Compare", "Another tokenizer", "#comparison"),
+        ("Leaderboard", "Tokenizer to add", "#leaderboard"),
+    ],
+)
+def test_a_name_is_added_while_a_slow_one_loads(page, tab, box, output):
+    page.get_by_role("tab", name=tab).click()
+    for name in ("nobody/stalled", "qwen3"):
+        page.get_by_label(box).fill(name)
+        page.keyboard.press("Enter")
+    expect(page.locator(f"{output} table")).to_contain_text("qwen3")
+    expect(page.locator(output)).to_contain_text("nobody/stalled")
+    expect(page.locator(f"{output} table")).to_contain_text("qwen3")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -64,13 +65,18 @@ def pretrained(tok: TextTokenizer) -> Any:
 
 
 def drops_text(tok: TextTokenizer, texts: list[str]) -> bool:
-    """Whether it can't tell the texts from others with fewer line ends, indents or characters."""
+    """Whether it can't tell the texts from others with less whitespace, case, accents or signs."""
     if vocab_size(tok) is None:
         return False
     ids, inner = tok.encode, [text.strip() for text in texts]
-    if ids("a\nb") in (ids("a b"), ids("ab")) and any("\n" in text for text in inner):
-        return True
     if ids("a\n    b") == ids("a\n  b") and any(re.search(r"(?m)^[ \t]+\S", t) for t in texts):
         return True
-    without = ids("ab"), ids("a b")
-    return any(ids(f"a{char}b") in without for char in set().union(*texts) if not char.isspace())
+    chars = (char for char in set().union(*inner) if char in "\n\t" or not char.isspace())
+    return any(ids(f"a{char}b") == ids(f"a{plain}b") for char in chars for plain in _plainer(char))
+
+
+def _plainer(char: str) -> set[str]:
+    """What is left of a character once it is dropped, or has lost its case or its accents."""
+    letters = unicodedata.normalize("NFD", char)
+    bare = "".join(each for each in letters if not unicodedata.combining(each))
+    return {"", " ", char.lower(), bare} - {char, letters}

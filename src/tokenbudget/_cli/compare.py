@@ -97,7 +97,7 @@ def _print_table(rows: list[Comparison]) -> None:
         pad_edge=False,
     )
     most = max(row.tokens or 1 for row in rows)
-    for row in sorted(rows, key=lambda row: (row.tokens is None, row.lossy)):
+    for row in rows:
         name = visible(row.tokenizer) + " *" * row.lossy
         if row.tokens is None:
             table.add_row(name, "failed")
@@ -119,8 +119,6 @@ def _print_table(rows: list[Comparison]) -> None:
             )
         elif row.lossy:
             name = visible(row.tokenizer)
-            print(
-                f"* {name} drops line ends, indents or characters, so it looks cheaper than it is."
-            )
+            print(f"* {name} drops whitespace, case or characters, so it looks cheaper than it is.")
     if not all(row.exact for row in rows):
         print("~ is an estimate: that model's own tokenizer is not published.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import time
 from collections.abc import Callable
 from functools import partial
@@ -107,15 +108,18 @@ def _analyze_tab(app: Any) -> Any:
         cut: str,
         format: str,
         query: str | None,
+        uploaded: str,
     ) -> str:
-        given = text or "", names.cleaned(name), budget
+        # A text box turns each carriage return into a line break, which hides redrawn lines.
+        is_unedited = re.sub("\r\n?", "\n", uploaded) == re.sub("\r\n?", "\n", text or "")
+        given = uploaded if is_unedited else text or "", names.cleaned(name), budget
         return (
             views.analysis(*given)
             if cut == "Truncate"
             else views.condensed(*given, (format, query or ""))
         )
 
-    def read(path: str) -> tuple[Any, Any, Any, Any]:
+    def read(path: str) -> tuple[Any, ...]:
         try:
             content = joined(read_pieces(path, Decoding(), "all"), views.MAX_CHARS, path)
         except _EXPECTED as error:
@@ -123,21 +127,21 @@ def _analyze_tab(app: Any) -> Any:
             advice = ". Upload a text, a PDF or an Office file." * isinstance(
                 error, BinaryFileError
             )
-            return gr.skip(), gr.skip(), gr.skip(), views.problem(message + advice)
-        return content, format_of_name(path), str(time.time_ns()), gr.skip()
+            return *[gr.skip()] * 4, views.problem(message + advice)
+        return content, content, format_of_name(path), str(time.time_ns()), gr.skip()
 
     # It changes at each upload, even if the text doesn't.
-    uploaded_at = gr.Textbox("", visible="hidden")
+    uploaded_at, uploaded = gr.Textbox("", visible="hidden"), gr.State("")
     changes = [each.change for each in (text, budget, cut, format, query, uploaded_at)]
     submits = [button.click, name.submit, budget.submit, query.submit]
-    inputs = [text, name, budget, cut, format, query]
+    inputs = [text, name, budget, cut, format, query, uploaded]
     _outdates(changes + submits, output, _LOADING)
     _outdates([name.change], output, "Press Enter to use this tokenizer.")
     _answers(partial(gr.on, [app.load, *changes]), analyze, inputs, output, "always_last")
     # These don't wait for a download that is under way.
     _answers(partial(gr.on, submits), analyze, inputs, output, "multiple")
     cut.change(lambda cut: gr.Row(visible=cut == "Condense"), cut, focus)
-    upload.upload(read, upload, [text, format, uploaded_at, output])
+    upload.upload(read, upload, [text, uploaded, format, uploaded_at, output])
     upload.upload(None, [], [], js="() => { edited.delete('analyzed') }")
     uploaded_at.change(None, format, [], js="format => { formatOfUpload = format }")
     text.change(None, format, format, js="format => formatAfterEdit(format)")
@@ -154,15 +158,25 @@ def _compare_tab(analyzed: Any) -> None:
     def compare(text: str | None, chosen: list[str], refusal: str = "") -> str:
         return (refusal and views.problem(refusal)) + views.comparison(text or "", chosen)
 
-    def add(typed: str | None, chosen: list[str], listed: list[str]) -> tuple[Any, Any, Any, str]:
+    # Several names may be loading at once. Each joins the list as it is when that name is ready.
+    ready = gr.State([])
+
+    def load(typed: str | None, listed: list[str], ready: list[tuple[str, str]]) -> None:
+        if new := names.cleaned(typed):
+            new = next((each for each in listed if each.casefold() == new.casefold()), new)
+            ready.append((new, str(names.problems_with([new]).get(new, ""))))
+
+    def add(
+        typed: str | None, chosen: list[str], listed: list[str], ready: list[tuple[str, str]]
+    ) -> tuple[Any, Any, Any, str]:
         """A name that doesn't load stays in its box, to be corrected."""
-        if not (new := names.cleaned(typed)):
-            return gr.skip(), "", listed, ""
-        new = next((each for each in listed if each.casefold() == new.casefold()), new)
-        if problems := names.problems_with([new]):
-            return gr.skip(), gr.skip(), listed, str(problems[new])
-        chosen, listed = ([*dict.fromkeys([*each, new])] for each in (chosen, listed))
-        return gr.CheckboxGroup(listed, value=chosen), "", listed, ""
+        done = [ready.pop(0) for _ in range(len(ready))]
+        refusal, new = " ".join(why for _, why in done).strip(), [n for n, why in done if not why]
+        if not new:
+            return gr.skip(), gr.skip(), gr.skip(), refusal
+        chosen, listed = ([*dict.fromkeys([*each, *new])] for each in (chosen, listed))
+        box = "" if names.cleaned(typed).casefold() in map(str.casefold, new) else gr.skip()
+        return gr.CheckboxGroup(listed, value=chosen), box, listed, refusal
 
     analyzed.change(None, analyzed, text, js="text => edited.has('compared') ? UNCHANGED : text")
     note = "Press Compare to see the counts."
@@ -170,9 +184,10 @@ def _compare_tab(analyzed: Any) -> None:
     _outdates([chosen.input, text.submit, button.click, name.submit], output, _LOADING)
     # Adding a name empties its box, which must not take the new table away.
     name.change(None, name, output, js=f"name => name ? '<p>{note}</p>' : UNCHANGED")
-    outputs = [chosen, name, listed, refusal]
-    added = gr.on(
-        [button.click, name.submit], add, [name, chosen, listed], outputs, show_progress="hidden"
+    quietly = {"show_progress": "hidden", "trigger_mode": "multiple"}
+    loaded = gr.on([button.click, name.submit], load, [name, listed, ready], None, **quietly)
+    added = loaded.then(
+        add, [name, chosen, listed, ready], [chosen, name, listed, refusal], **quietly
     )
     _answers(added.then, compare, [text, chosen, refusal], output, "multiple")
     _answers(
@@ -200,7 +215,15 @@ def _leaderboard_tab(tab: Any, path: str) -> None:
         problem, board = _shown(lambda: enter(names.cleaned(typed))), show()
         return board if problem == board else problem + board
 
-    gr.on([button.click, name.submit], add, name, output)
+    gr.on(
+        [button.click, name.submit],
+        add,
+        name,
+        output,
+        trigger_mode="multiple",
+        show_progress="hidden",
+    )
+    _outdates([button.click, name.submit], output, _LOADING)
     tab.select(show, None, output)
     download.click(None, None, output, js=f"() => downloadBoard('{_DOWNLOAD}')")
 

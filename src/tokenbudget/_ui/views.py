@@ -74,7 +74,7 @@ def _footnotes(entries: list[_Entry]) -> str:
     notes = [
         f"* {entry.name} lost text (unknown tokens: {entry.unknown}), so its count is too low."
         if entry.unknown
-        else f"* {entry.name} drops line ends, indents or characters, so its count is too low."
+        else f"* {entry.name} drops whitespace, case or characters, so its count is too low."
         for entry in entries
         if entry.is_lossy
     ]
@@ -181,7 +181,7 @@ def comparison(text: str, chosen: list[str]) -> str:
     failed = names.problems_with(chosen)
     problems = "".join(map(problem, failed.values()))
     rows = compare(text, [name for name in chosen if name not in failed])
-    if not (rows := sorted(rows, key=lambda row: row.lossy)):
+    if not rows:
         return problems
     entries = [*map(_entry, rows)]
     return problems + _table(_HEADINGS, map(_cells, rows)) + _footnotes(entries) + _chart(entries)
@@ -190,11 +190,15 @@ def comparison(text: str, chosen: list[str]) -> str:
 def leaderboard(board: Board) -> str:
     if not (rows := board.ranking()):
         return "<p>No tokenizer has been added yet.</p>"
-    marks = (dict(zip(board.header, row, strict=True)) for row in rows)
     entries = [
-        _Entry(row[0], int(row[1]), unknown, bool(mark.get(ESTIMATE)), bool(unknown))
-        for row, mark in zip(rows, marks, strict=True)
-        for unknown in [mark.get(UNKNOWN, "").lstrip("0")]
+        _Entry(
+            row[0],
+            int(row[1]),
+            board.mark(row, UNKNOWN),
+            bool(board.mark(row, ESTIMATE)),
+            board.is_lossy(row),
+        )
+        for row in rows
     ]
     cells = (
         [entry.label, entry.figure, *row[2:]] for entry, row in zip(entries, rows, strict=True)

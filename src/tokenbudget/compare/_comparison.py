@@ -54,10 +54,8 @@ def compare(
     names = OFFLINE if tokenizers is None else checks.items(tokenizers, "tokenizers")
     words = sum(1 for each in texts for _ in re.finditer(r"\S+", each))
     rows = [_measure(name, texts, words) for name in dict.fromkeys(names)]
-    rows.sort(key=lambda row: (row.tokens is None, row.tokens or 0))
-    best = next(
-        (row.tokens for row in [*(r for r in rows if not r.lossy), *rows] if row.tokens), None
-    )
+    rows.sort(key=lambda row: (row.tokens is None, row.lossy, row.tokens or 0))
+    best = next((row.tokens for row in rows if row.tokens), None)
     return [replace(r, ratio=r.tokens / best) if best and r.tokens else r for r in rows]
 
 

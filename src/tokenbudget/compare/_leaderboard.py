@@ -7,7 +7,7 @@ from datetime import datetime, timezone
 from functools import partial
 
 from ._comparison import Comparison, Names, compare
-from ._sheet import ESTIMATE, UNKNOWN, Board
+from ._sheet import ESTIMATE, LOSSY, UNKNOWN, Board
 from ._stores import store_at
 
 
@@ -16,6 +16,7 @@ def _enter(rows: list[Comparison], board: Board) -> None:
     for row in rows:
         ratios = (f"{ratio or 0:.3f}" for ratio in (row.tokens_per_word, row.chars_per_token))
         marks = {UNKNOWN: str(row.unknown_tokens or ""), ESTIMATE: "" if row.exact else "yes"}
+        marks[LOSSY] = "yes" if row.lossy and not row.unknown_tokens else ""
         board.put([row.tokenizer, str(row.tokens), str(row.vocab_size or ""), *ratios, now], marks)
 
 

@@ -7,17 +7,19 @@ import io
 import re
 from dataclasses import dataclass, field
 
+from .._errors import BinaryFileError
 from .._io import files, tables
 from .._io.decoding import Decoding, with_advice
 from .._support.escaping import cell
 
 COLUMNS = ("Model ID", "Token Count", "Vocab Size", "Tokens/Word", "Chars/Token", "Timestamp")
 #: Columns that a board gains once a row needs them.
-UNKNOWN, ESTIMATE = "Unknown Tokens", "Estimate"
+UNKNOWN, ESTIMATE, LOSSY = "Unknown Tokens", "Estimate", "Drops Text"
 MAX_BYTES = 10_000_000
 
 _GROUPED = r"(\d{1,3}(?:[,. '’]\d{3})+)(?:[.,]0{1,2})?"
 _DECIMAL = r"\d*\.?\d+(?:[eE][+-]?\d\d?)?"
+_NONE = r"(?i)no?|none|n/a|false|falsch|faux|falso|[-–—]|0*[.,]?0*"
 _SUMMARY = r"(?i)((grand |sub)?totals?|sum|average|mean):?"
 
 
@@ -48,8 +50,15 @@ class Board:
 
     def rank(self, row: list[str]) -> tuple[bool, int, str]:
         """Fewest tokens first, and those that lose text last."""
-        is_lossy = UNKNOWN in self.header and bool(row[self.header.index(UNKNOWN)].lstrip("0"))
-        return is_lossy, int(row[1]), row[0]
+        return self.is_lossy(row), int(row[1]), row[0]
+
+    def is_lossy(self, row: list[str]) -> bool:
+        return bool(self.mark(row, UNKNOWN) or self.mark(row, LOSSY))
+
+    def mark(self, row: list[str], column: str) -> str:
+        """A cell of an optional column. It is empty if it says no, as a spreadsheet may write."""
+        text = row[self.header.index(column)] if column in self.header else ""
+        return "" if re.fullmatch(_NONE, text) else text
 
     def ranking(self) -> list[list[str]]:
         """Each tokenizer's latest row."""
@@ -76,6 +85,8 @@ def parse(data: bytes, name: str) -> Board:
     with files.opened(io.BytesIO(data), name) as file:
         try:
             text = files.joined(file.text(Decoding()), MAX_BYTES, f"{name}, unpacked,")
+        except BinaryFileError as error:
+            raise ValueError(f"{name} is not text. If it is a workbook, save it as CSV.") from error
         except ValueError as error:
             raise ValueError(with_advice(error, "save it as CSV UTF-8")) from error
     if not text.strip():
