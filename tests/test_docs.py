@@ -96,19 +96,45 @@ def test_the_released_manuals_examples(page):
     run_shell([code.replace('"page": 1}', '"page": 1, "last_page": 1}') for code in shell])
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["_tokenizer", "_loading", "_requests.calls", "_support.levelling", "compare._comparison"],
-)
-def test_docstring_examples(name, tok):
-    module = importlib.import_module(f"tokenbudget.{name}")
-    failed, attempted = doctest.testmod(
-        module,
-        extraglobs={"tok": tok, "get_tokenizer": tokenbudget.get_tokenizer},
-        optionflags=FLAGS,
+def public_things():
+    """Every public function, class and method, by its name."""
+    integrations = (
+        f"integrations.{each}" for each in ("langchain", "openai_agents", "pydantic_ai")
     )
+    tools = ("compare", "documents", "generate", "model", "train", *integrations)
+    modules = [tokenbudget, *(importlib.import_module(f"tokenbudget.{each}") for each in tools)]
+    things = {name: getattr(module, name) for module in modules for name in module.__all__}
+    for name, cls in [*things.items()]:
+        if inspect.isclass(cls) and not name.endswith(("Middleware", "Capability")):
+            methods = (pair for pair in vars(cls).items() if inspect.isfunction(pair[1]))
+            things |= {f"{name}.{key}": each for key, each in methods if not key.startswith("_")}
+    return things
+
+
+PUBLIC = public_things()
+# An error needs only its sentence, and only pickle calls that function.
+DESCRIBED = [
+    name
+    for name, thing in PUBLIC.items()
+    if callable(thing) and not name.endswith("Error") and name != "unpickle_tokenizer"
+]
+
+
+@pytest.mark.parametrize("name", [*DESCRIBED, "BudgetError"])
+def test_help_has_an_example_that_runs(name, tok):
+    test = doctest.DocTestParser().get_doctest(
+        PUBLIC[name].__doc__, PUBLIC | {"tok": tok}, name, name, 0
+    )
+    failed, attempted = doctest.DocTestRunner(optionflags=FLAGS).run(test)
     assert attempted
     assert not failed
+
+
+@pytest.mark.parametrize("name", [name for name in DESCRIBED if inspect.isfunction(PUBLIC[name])])
+def test_help_gives_the_arguments_and_the_result(name):
+    text, parameters = PUBLIC[name].__doc__, inspect.signature(PUBLIC[name]).parameters
+    assert [each for each in parameters if each != "self" and each not in text] == []
+    assert "Returns:" in text
 
 
 def test_the_reference_has_every_public_name_and_parameter():

@@ -13,7 +13,15 @@ class TokenBudgetError(Exception):
 
 @public()
 class BudgetError(TokenBudgetError, ValueError):
-    """What must stay needs more tokens than the budget has."""
+    """What must stay needs more tokens than the budget has.
+
+    >>> tok.fit({"a": "one two"}, 1, rules={"a": Rule(pinned=True)})
+    Traceback (most recent call last):
+    tokenbudget.BudgetError: The budget is 1 tokens, but ... needs at least 2.
+
+    Attributes:
+        needed, available: The least that would do, and the budget.
+    """
 
     def __init__(self, needed: int, available: int, what: str = "what must stay") -> None:
         super().__init__(needed, available, what)
@@ -67,9 +75,10 @@ class KeyTypeError(TypeError):
 
 @public()
 class SchemaError(TokenBudgetError, ValueError):
-    """Takes a place in the schema and a reason, or else the whole message, as a pickle gives it."""
+    """A JSON Schema is invalid, or has a part that `generate` can't enforce."""
 
     def __init__(self, path: str, why: str | None = None) -> None:
+        # A pickle gives the whole message as `path`.
         super().__init__(f"schema is invalid or unsupported at {path}: {why}." if why else path)
 
 

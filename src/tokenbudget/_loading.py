@@ -27,9 +27,19 @@ def get_tokenizer(
     >>> get_tokenizer("gpt-4o").count("Hello, world!")
     4
 
-    A string is tried as an encoding, an OpenAI model, a bundled vocabulary, an existing path,
-    any other model and a Hub id, in that order. A `Path` is always local. `TextTokenizer` describes
-    the options.
+    Args:
+        name: An encoding, an OpenAI model, a bundled vocabulary, the path of a tokenizer.json, a
+            folder or a GGUF file, any other model, or a Hub id, tried in that order. A `Path` is
+            always local.
+        revision: A branch, tag or commit on the Hub.
+        engine: "reference" uses only tiktoken or Hugging Face, with no accelerator.
+        add_special_tokens: Counts and budgets include BOS, CLS, SEP and the like.
+        parse_special: A special token spelled in a text is one control token, not plain text.
+        max_run_chars: The longest stretch of text with no place to divide it.
+        slow_call_ms: A slower call logs a warning. `None` never does.
+    Returns: A `TextTokenizer`.
+    Raises: `UnknownTokenizerError` if nothing has that name, `MissingExtraError` if it needs the
+        `hf` extra, and `TokenizerLoadError` if it can't be read or downloaded.
     """
     options = check_options(engine, add_special_tokens, parse_special, max_run_chars, slow_call_ms)
     source, model = resolving.resolve(name, revision)
@@ -58,7 +68,18 @@ async def aget_tokenizer(
     max_run_chars: int = MAX_RUN_CHARS,
     slow_call_ms: float | None = SLOW_CALL_MS,
 ) -> TextTokenizer:
-    """`get_tokenizer` in a thread, so that the event loop runs on while it loads."""
+    """`get_tokenizer` in a thread, so that the event loop runs on while it loads.
+
+    >>> import asyncio
+    >>> asyncio.run(aget_tokenizer("gpt-4o")).count("Hello")
+    1
+
+    Args:
+        name, revision, engine, add_special_tokens, parse_special, max_run_chars, slow_call_ms: As
+            in `get_tokenizer`.
+    Returns: The same `TextTokenizer`.
+    Raises: `TokenizerLoadError` if it is unknown, or can't be read or downloaded.
+    """
     import asyncio
 
     return await asyncio.to_thread(

@@ -56,16 +56,22 @@ _shared: OnceTable[TextTokenizer] = OnceTable()
 class TextTokenizer:
     """Counts and cuts text for one tokenizer. It is safe to share among threads, fork and pickle.
 
-    Use `get_tokenizer` to load one by name, or wrap a `tiktoken.Encoding`, a
-    `tokenizers.Tokenizer` or a transformers tokenizer, which is never changed.
+    >>> from tokenizers import Tokenizer
+    >>> TextTokenizer(Tokenizer.from_pretrained("openai-community/gpt2")).count("Hello, world!")
+    4
+
+    Use `get_tokenizer` to load one by name. In every method, `None` is the empty text, and a bad
+    argument is a `TypeError` or `ValueError` that names it.
 
     Args:
+        tokenizer: A tiktoken, tokenizers or transformers object, which is never changed.
         engine: "auto" uses the accelerator where it is proven equal, and "reference" only tiktoken
             or Hugging Face. The default is `TOKENBUDGET_ENGINE`, else "auto".
         add_special_tokens: Counts and budgets include BOS, CLS, SEP and the like.
         parse_special: A special token spelled in a text is one control token, not plain text.
-        max_run_chars: A longer stretch with no seam raises `InputTooLargeError`.
+        max_run_chars: A longer stretch with no place to divide it raises `InputTooLargeError`.
         slow_call_ms: A slower call logs a warning on the `tokenbudget` logger. `None` never does.
+    Raises: `TokenizerLoadError` for a vocabulary that would fail on some texts.
     """
 
     def __init__(
@@ -155,6 +161,9 @@ class TextTokenizer:
 
         >>> get_tokenizer("gpt-4o").input_budget(4000), get_tokenizer("gpt-5").input_budget(4000)
         (124000, 272000)
+
+        Returns: The tokens that are left once `output_tokens` are set aside for the answer.
+        Raises: `ValueError` if the window is unknown, or the output takes all of it.
         """
         return self._limits.input_budget(
             checks.integer(output_tokens, "output_tokens", 0), self.name
@@ -171,6 +180,10 @@ class TextTokenizer:
 
         >>> tok.count("Hello, world!"), tok.count("word " * 1_000_000, ceiling=10)
         (4, 11)
+
+        Returns: The count. A `ceiling` stops the reading early, so the cost follows it and not the
+            `text`.
+        Raises: `InputTooLargeError` for one endless word of over `max_run_chars`.
         """
         # Timed by hand: for a short text, a decorator would cost as much as the count.
         started = perf_counter()
@@ -204,7 +217,14 @@ class TextTokenizer:
 
     @timed
     def fits(self, text: str | None, max_tokens: int) -> bool:
-        """Whether the text has at most `max_tokens`. The cost follows the budget, not the text."""
+        """Whether the text has at most `max_tokens`. The cost follows the budget, not the text.
+
+        >>> tok.fits("Hello, world!", 3)
+        False
+
+        Returns: `True` if `text` is within the budget.
+        Raises: `InputTooLargeError` for one endless word of over `max_run_chars`.
+        """
         room = self._budget(max_tokens, minimum=None) - self._meter.overhead
         return counting.count(self._meter, checks.text(text), room) <= room
 
@@ -212,7 +232,14 @@ class TextTokenizer:
     def count_batch(self, texts: Iterable[str | None], ceiling: int | None = None) -> list[int]:
         """`count` of each text, on all cores if there is enough to count.
 
-        `texts` may be a pandas, polars or pyarrow column, whose nulls are empty texts.
+        >>> tok.count_batch(["Hello, world!", "Hi"])
+        [4, 1]
+
+        Args:
+            texts: Strings, or a pandas, polars or pyarrow column, whose nulls are empty texts.
+            ceiling: As in `count`, for each text.
+        Returns: A list of the counts, in order.
+        Raises: `InputTooLargeError` for one endless word of over `max_run_chars`.
         """
         counts = counting.count_batch(self._meter, [*texts_in(texts)], self._room(ceiling))
         return [tokens + self._meter.overhead for tokens in counts]
@@ -225,7 +252,8 @@ class TextTokenizer:
         >>> list(tok.batches(["one two", "three", "four five"], 3))
         [['one two', 'three'], ['four five']]
 
-        A text that is over the cap alone raises `BudgetError`, which gives its index.
+        Returns: An iterator of lists of `texts`, each within `max_tokens` and `max_items`.
+        Raises: `BudgetError`, with its index, for a text that is over the cap alone.
         """
         return batching.batches(
             self._meter,
@@ -240,6 +268,9 @@ class TextTokenizer:
 
         >>> tok.count_stream(["Hel", "lo, wor", "ld!"])
         4
+
+        Returns: The count of all the `pieces`, or `ceiling + 1` as soon as it passes `ceiling`.
+        Raises: `InputTooLargeError` for one endless word of over `max_run_chars`.
         """
         pieces = [pieces] if isinstance(pieces, str) else checks.items(pieces, "pieces")
         checked = (checks.text(piece, "Each of pieces") for piece in pieces)
@@ -260,8 +291,18 @@ class TextTokenizer:
     ) -> int:
         """`count` of a path or an open file, which may be compressed, in constant memory.
 
-        With no `encoding`, it is the BOM's, else UTF-8, and a binary file is refused. `errors` and
-        `newline` are as in `open`. With `extract`, a document counts as `read_document` gives it.
+        >>> import io
+        >>> tok.count_file(io.BytesIO(b"Hello, world!"))
+        4
+
+        Args:
+            file: A path, or an open text or binary file.
+            ceiling: As in `count`.
+            encoding, errors, newline: As in `open`. The default encoding is the BOM's, else UTF-8.
+            extract: Counts a document as `read_document` gives it.
+        Returns: The count.
+        Raises: `OSError` if it can't be opened, `BinaryFileError` if it is no text, and
+            `ValueError` if it is damaged or in another encoding.
         """
         from ._io.decoding import Decoding
         from .documents._reading import read_pieces
@@ -273,12 +314,27 @@ class TextTokenizer:
 
     @timed
     def encode(self, text: str | None) -> list[int]:
-        """The token ids."""
+        """The token ids.
+
+        >>> tok.encode("Hello, world!")
+        [9906, 11, 1917, 0]
+
+        Returns: A list of the ids of `text`.
+        Raises: `TokenBudgetError` for Claude, whose tokens are not known.
+        """
         return splitting.encode(self._meter, checks.text(text))
 
     @timed
     def decode(self, ids: Iterable[int]) -> str:
-        """The tokenizer's own decoding, which can be lossy. To cut a text, use `truncate`."""
+        """The tokenizer's own decoding, which can be lossy. To cut a text, use `truncate`.
+
+        >>> tok.decode([9906, 11, 1917, 0])
+        'Hello, world!'
+
+        Returns: The text of `ids`, special tokens included.
+        Raises: `ValueError` for an id that isn't in the vocabulary, and `TokenBudgetError` for
+            Claude.
+        """
         checked = [
             token if type(token) is int else checks.integer(token, "Each of ids")
             for token in checks.items(ids, "ids")
@@ -294,12 +350,22 @@ class TextTokenizer:
 
         >>> tok.split("Hi 🦩")
         ['Hi', ' ', '', '🦩']
+
+        Returns: A list of strings that join back to `text`.
+        Raises: `TokenBudgetError` for Claude, whose tokens are not known.
         """
         return list(TokenCollection(self._meter, checks.text(text)))
 
     @timed
     def split_and_slice(self, text: str | None) -> TokenCollection:
-        """The pieces of `split` as a sequence that makes them on demand."""
+        """The pieces of `split` as a sequence that makes them on demand.
+
+        >>> tok.split_and_slice("One two three").slice(1)
+        [' two', ' three']
+
+        Returns: A `TokenCollection` of `text`.
+        Raises: `TokenBudgetError` for Claude, whose tokens are not known.
+        """
         return TokenCollection(self._meter, checks.text(text))
 
     @timed
@@ -317,8 +383,14 @@ class TextTokenizer:
         >>> tok.truncate("One two three four five six", 5, keep="both", marker=" …")
         'One two … five six'
 
-        A negative `max_tokens` removes that many tokens, like a negative slice. So clamp a
-        computed budget: `max(0, window - used)`.
+        Args:
+            text: It is only sliced, never decoded, so no character is cut in half.
+            max_tokens: A negative one removes that many tokens, so clamp one that you compute.
+            keep: "head", "tail" or "both".
+            marker: It counts within the budget, and is left out if it can't fit.
+            boundary: Where a cut may fall: "token", "word", "sentence", "line" or "paragraph".
+        Returns: The string.
+        Raises: `BudgetError` if `add_special_tokens` alone needs more than the budget.
         """
         meter, text = self._meter, checks.text(text)
         max_tokens = self._budget(max_tokens, minimum=None)
@@ -346,9 +418,15 @@ class TextTokenizer:
         >>> "ERROR disk full" in tok.condense(log, 50).text
         True
 
-        What is relevant to a `query` comes first. `score` is given the passages once, and returns
-        a number for each. Beside a `query`, it is given at most 256. Unlike `truncate`, this reads
-        the whole text.
+        Args:
+            text: All of it is read, unlike in `truncate`.
+            max_tokens: The budget, marks included.
+            format: What the text is, such as "log", "diff", "code", "markdown", "json" or "text".
+            query: Words to match. What is relevant to them stays first.
+            score: Is given a list of passages, and returns a number for each. Beside a `query`, it
+                is given at most 256.
+        Returns: A `Condensed`, whose `text` is also its `str()`.
+        Raises: `InputTooLargeError` for over 100 million characters.
         """
         from ._shorten.condensed import condense
 
@@ -376,10 +454,20 @@ class TextTokenizer:
         Oban: 12
         ```
 
-        `sources` is a folder, a file, several of those, or a mapping from names to texts. `include`
-        and `exclude` are patterns as in `.gitignore`. `query` and `score` are as in `condense`. In
-        a folder, links and the files that are hidden, git-ignored or made for secrets are skipped.
-        A secret in any other file is masked. `encoding` and `errors` are as in `open`.
+        Args:
+            sources: A folder, a file, several of those, or a mapping from names to texts. In a
+                folder, links and the files that are hidden, git-ignored or made for secrets are
+                skipped.
+            max_tokens: The budget, names and marks included.
+            query: Words to match. What is relevant to them stays first.
+            score: Is given a list of passages, and returns a number for each. Beside a `query`, it
+                is given at most 256.
+            include, exclude: Patterns as in `.gitignore`.
+            mask_secrets: Replaces keys and passwords by `[secret removed]`.
+            encoding, errors: As in `open`.
+        Returns: A `Packed`, whose `text` is also its `str()`.
+        Raises: `OSError` or `ValueError` for a named file that can't be read, or nothing to read,
+            and `BudgetError` if nothing can be shown.
         """
         from ._io.decoding import Decoding
         from ._shorten.pack.packing import pack
@@ -410,10 +498,16 @@ class TextTokenizer:
         >>> [chunk.text for chunk in tok.chunk("It rained. We left.", 4)]
         ['It rained.', ' We left.']
 
-        With no `format`, chunks are at least 90% full. With one, a unit that fits is never split:
-        a paragraph or sentence, a Markdown section or block, or a block of code. `context` implies
-        `format="auto"`, and gives each chunk its headings, table header or enclosing signatures,
-        within the same limit.
+        Args:
+            text: Each chunk is a slice of it.
+            overlap: The most tokens to repeat from the chunk before.
+            boundary: As in `truncate`. With no `format`, chunks are at least 90% full.
+            format: "auto", "text", "markdown" or "code". A paragraph, section or block that fits is
+                then never split.
+            context: Gives each chunk its headings, table header or signatures, within the same
+                limit. It implies `format="auto"`.
+        Returns: An iterator of `Chunk`.
+        Raises: `BudgetError` if one character takes more than `max_tokens`.
         """
         text = checks.text(text)
         chunks = self._chunker(max_tokens, overlap, boundary, format, context).chunks(text)
@@ -505,11 +599,20 @@ class TextTokenizer:
         >>> tok.fit(fields, 9, render="{doc} {question}".format_map).text
         'It rained… Oban. Why?'
 
-        `obj` is a dict, a dataclass, a Pydantic model or a NamedTuple. With `render`, it is the
-        rendered string, or list of messages, that fits. The first key or path in `truncate_order`
-        is cut first, and a list inside it is a tier whose largest fields shrink first. `...` stands
-        for the keys that it doesn't name. What is relevant to a `query` stays first. `score` is as
-        in `condense`, and is called for each field that is cut.
+        Args:
+            obj: A dict, a dataclass, a Pydantic model or a NamedTuple. It is never changed.
+            max_tokens: The budget.
+            truncate_order: Keys or paths, of which the first is cut first. A list inside it is a
+                tier whose largest fields shrink first, and `...` stands for the keys that it
+                doesn't name.
+            rules: A `Rule` for some keys or paths, such as `{"question": Rule(pinned=True)}`.
+            render: Makes the prompt from the fields, as a string or a list of messages, and that is
+                what fits. Without it only the values count. For JSON, pass `json.dumps`.
+            query: Words to match. What is relevant to them stays first.
+            score: Is given a list of passages, and returns a number for each. Beside a `query`, it
+                is given at most 256.
+        Returns: A `Fit`, with the cut fields as `value`, and the prompt as `text` or `messages`.
+        Raises: `BudgetError` if the template and the pinned fields alone are over the budget.
         """
         focus = check_focus("auto", query, score)
         return self._fit(obj, max_tokens, truncate_order, rules, render, focus, by_kind=True)
@@ -528,6 +631,18 @@ class TextTokenizer:
 
         >>> tok.truncate_object({"title": "Rain", "body": "It rained all day."}, 3, ["body"])
         {'title': 'Rain', 'body': 'It r'}
+
+        Args:
+            obj: A dict, a dataclass, a Pydantic model or a NamedTuple. It is never changed.
+            max_tokens: The budget.
+            truncate_order: Keys or paths, of which the first is cut first. A list inside it is a
+                tier whose largest fields shrink first, and `...` stands for the keys that it
+                doesn't name.
+            rules: A `Rule` for some keys or paths, such as `{"question": Rule(pinned=True)}`.
+            render: Makes the prompt from the fields, as a string or a list of messages, and that is
+                what fits. Without it only the values count. For JSON, pass `json.dumps`.
+        Returns: The copy, of the same type.
+        Raises: `BudgetError` if the template and the pinned fields alone are over the budget.
         """
         fitted: Fit[ValueT] = self._fit(obj, max_tokens, truncate_order, rules, render, Focus())
         return fitted.value
@@ -568,9 +683,17 @@ class TextTokenizer:
         >>> tok.truncate_json({"ids": list(range(1000)), "status": "ok"}, 20)
         '{"ids":[0,1,2,3,"… 996 more"],"status":"ok"}'
 
-        `pin` lists paths that stay whole, such as `"items.*.title"`, and `drop` paths that always
-        go. `marks=False` leaves cuts unmarked. `default` is as in `json.dumps`. After the pins come
-        the paths in `prefer`, which may be shortened, and then what is relevant to a `query`.
+        Args:
+            data: JSON text, or a value.
+            max_tokens: The budget.
+            pin, drop: Paths that stay whole, such as `"items.*.title"`, and paths that always go.
+            marks: Says in the JSON what was cut.
+            default: As in `json.dumps`.
+            prefer, query: After the pins come these paths, which may be shortened, and then what is
+                relevant to those words.
+        Returns: JSON text.
+        Raises: `BudgetError` if the pins don't fit, `ValueError` for invalid JSON, and `TypeError`
+            for a value that has none.
         """
         from ._shorten.json.shortening import truncate_json
 
@@ -601,8 +724,14 @@ class TextTokenizer:
         >>> tok.count_messages([{"role": "user", "content": "hello"}])
         8
 
-        `count_request` takes a whole request, and also says whether its count is an estimate.
-        `add_generation_prompt=False` counts a training example, which asks for no reply.
+        Args:
+            messages: Dicts or objects, of any supported API or framework.
+            tools, system: The request's tools, and system text that is outside the list.
+            model: Whose rules apply, if not this tokenizer's model's.
+            add_generation_prompt: `False` counts a training example, which asks for no reply.
+        Returns: The count. `count_request` also says whether it is an estimate.
+        Raises: `MalformedMessageError` for a message that can't be read, and `ValueError` if the
+            tokenizer has neither a model nor a chat template.
         """
         from ._chat.formats.requests import read_messages
 
@@ -624,12 +753,20 @@ class TextTokenizer:
     ) -> list[MessageT]:
         """The part of a history that matters most, fits, and that its API accepts.
 
-        The system prompt, the task and the latest steps stay, shortened if they must be, and a
-        call goes only with its results.
+        >>> turns = [{"role": role, "content": "word " * 20} for role in ["user", "assistant"] * 2]
+        >>> len(tok.truncate_messages(turns, 60))
+        2
 
         Args:
-            counter: Replaces local counting, for example with a provider's endpoint.
-            options: See `TrimOptions`.
+            messages: Dicts or objects, of any supported API or framework.
+            tools, system: The request's tools, and system text that is outside the list.
+            model: Whose rules apply, if not this tokenizer's model's.
+            max_tokens: The budget, tools and system text included.
+            counter: Is given a list of messages, and returns their tokens, in place of our count.
+            options: Such as `pin` and `keep_results`. `help(TrimOptions)` describes each.
+        Returns: A new list. The system prompt, the task and the latest steps stay.
+        Raises: `BudgetError` if even those can't be made to fit, and `MalformedMessageError` for a
+            message that can't be read or a call with no result.
         """
         from ._chat.formats.requests import read_messages
         from ._chat.trim_options import CheckedOptions
@@ -661,9 +798,14 @@ class TextTokenizer:
         [user, ref 0]
         My cat is Miso.
 
-        A `ref` is a call's id or a message's index, and a `query` selects passages. With `line`,
-        the `ref` is read on from that line, counted from 1. All three may come from a model, so a
-        mistake in them gets an answer that says what to send, not an error.
+        Args:
+            messages: The whole history, before any trim.
+            max_tokens: The budget.
+            query, ref, line: Words to search for, a call's id or a message's index, and the line of
+                that to read on from. They may come from a model, so a mistake in them gets advice
+                for an answer.
+        Returns: The text to give the model.
+        Raises: `MalformedMessageError` for a message that can't be read.
         """
         from ._chat.formats.requests import read_messages
         from ._chat.recall import recall

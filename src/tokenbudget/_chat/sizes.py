@@ -14,10 +14,17 @@ Explanation = tuple[int, dict[int, tuple[str, str]]]
 @public()
 @dataclass(frozen=True)
 class RequestSize:
-    """A request's input tokens. `system`, `tools`, `messages` and `other` add up to `tokens`.
+    """A request's input tokens, as `count_request` returns them.
 
-    `system` is text outside the list, and `other` may be negative. `caveats` say why the count is
-    an estimate.
+    >>> count_request({"model": "gpt-4o", "messages": [{"role": "user", "content": "Hi"}]}).messages
+    (5,)
+
+    Attributes:
+        tokens: The total.
+        system, tools: For system text that is outside the list, and for the tools.
+        messages: For each message.
+        other: The rest, which may be negative.
+        caveats: Why the count is an estimate. With none, it is `exact`.
     """
 
     tokens: int
@@ -35,9 +42,16 @@ class RequestSize:
 @public()
 @dataclass(frozen=True)
 class RequestFit:
-    """A request that fits. `dropped` and `shortened` are indexes into the original list.
+    """A request that fits, as `fit_request` returns it.
 
-    `max_input_tokens` is `None` if a guard knows no window for the model.
+    >>> fit_request({"model": "gpt-4o", "messages": [{"role": "user", "content": "Hi"}]}).dropped
+    ()
+
+    Attributes:
+        request: The keywords to send.
+        size: Its `RequestSize`.
+        max_input_tokens: The budget, or `None` if a guard knows no window for the model.
+        dropped, shortened: Indexes into the original list.
     """
 
     request: dict[str, Any] = field(repr=False)
@@ -55,7 +69,15 @@ class RequestFit:
         return self._explain()[0] if self._explain else None
 
     def explain(self) -> str:
-        """The size before and after, and a table of what happened. It holds no message's text."""
+        """The size before and after, and a table of what happened. It holds no message's text.
+
+        >>> hello = {"model": "gpt-4o", "messages": [{"role": "user", "content": "Hi"}]}
+        >>> print(fit_request(hello, 9).explain())
+        8 → 8 tokens, with a budget of 9.
+        Nothing was changed.
+
+        Returns: The text, to print or log.
+        """
         changes = dict.fromkeys(self.dropped, ("dropped", "")) | dict.fromkeys(
             self.shortened, ("shortened", "")
         )

@@ -16,10 +16,15 @@ MessagesT = TypeVar("MessagesT", bound=list[Any] | None, covariant=True, default
 @public()
 @dataclass(frozen=True)
 class FieldFit:
-    """What became of one field. `dropped_items` counts the items or members that it lost.
+    """What became of one field of a `Fit`.
 
-    `tokens` counts the field alone, and records as their JSON. A template that shows less than that
-    makes the whole prompt smaller than its fields add up to.
+    >>> tok.fit({"a": "word " * 99}, 9).fields["a"].truncated
+    True
+
+    Attributes:
+        tokens: Of the field alone, with records as their JSON. A template may show less.
+        truncated: Whether it was cut.
+        dropped_items: The items or members that it lost.
     """
 
     tokens: int
@@ -32,8 +37,14 @@ class FieldFit:
 class Fit(Generic[ValueT, TextT, MessagesT]):
     """A fitted prompt: its fields, what `render` made of them, and its exact size.
 
-    `text` is set if `render` returns a string, and is then also its `str()`. `messages` is set if
-    `render` returns a list. Those two say where a list lost items, and `value` doesn't.
+    >>> tok.fit({"name": "Ann"}, 9, render="Hello, {name}.".format_map).text
+    'Hello, Ann.'
+
+    Attributes:
+        value: The cut fields, in their own types. It doesn't say where a list lost items.
+        text, messages: What `render` returned, with those marks. `text` is also its `str()`.
+        tokens: The size of the prompt.
+        fields: A `FieldFit` for each key.
     """
 
     value: ValueT
@@ -50,8 +61,10 @@ class Fit(Generic[ValueT, TextT, MessagesT]):
     def explain(self) -> str:
         """A table of each field's tokens before and after, and what was done. It holds no values.
 
-        A record's tokens are those that the template shows of it. They are counted at the first
-        call, which reads each field whole and may call `render` again.
+        >>> "kept whole" in tok.fit({"name": "Ann"}, 9).explain()
+        True
+
+        Returns: The table. The first call reads each field whole, and may call `render` again.
         """
         rows = [("Field", "Before", "After", "What was done")]
         for key, fitted in self.fields.items():

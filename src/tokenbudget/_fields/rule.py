@@ -19,6 +19,9 @@ _PLAIN_ENDS = {"keep": "head", "marker": "", "boundary": "token"}
 class Rule:
     """How one field may be cut. A rule that only sets limits leaves the method to the default.
 
+    >>> tok.fit({"log": "one two three"}, 1, rules={"log": Rule(keep="tail")}).value
+    {'log': ' three'}
+
     Args:
         keep, marker, boundary: As in `truncate`. `keep` also says which items a list keeps.
         min_tokens: The field keeps at least this much, or all of itself.
@@ -30,6 +33,7 @@ class Rule:
         query, score: These choose a list's items, or a text's passages. `score` is a function of
             the items, which a `query` narrows to a shortlist, or the path to the number in each.
         weight: The field's share, beside the others in its tier.
+    Raises: `ValueError` for settings that contradict each other.
     """
 
     keep: Keep | None = None

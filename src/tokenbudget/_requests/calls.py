@@ -23,8 +23,13 @@ def count_request(
     >>> size.tokens, size.exact
     (8, True)
 
-    It takes OpenAI's, Anthropic's, Gemini's, Bedrock's, Ollama's and litellm's requests.
-    `tokenizer` defaults to the request's model, which is never read as a path or downloaded.
+    Args:
+        request: For OpenAI, Anthropic, Gemini, Bedrock, Ollama or litellm. It is never changed.
+        tokenizer: A name or a `TextTokenizer`. The default is the request's model, which is never
+            read as a path or downloaded. An unknown one is estimated.
+    Returns: A `RequestSize`, with `tokens`, and the `caveats` of an estimate.
+    Raises: `MalformedMessageError` for a message that can't be read, and `ValueError` for a request
+        of no known shape or model.
     """
     from .fitter import Fitting
 
@@ -45,8 +50,16 @@ def fit_request(
     >>> fit_request({"model": "gpt-4o", "messages": turns}, 60).dropped
     (0, 1)
 
-    The budget defaults to the model's window, less the request's output limit and 3%.
-    `context_window` gives this call another window. The other options are in `TrimOptions`.
+    Args:
+        request: For OpenAI, Anthropic, Gemini, Bedrock, Ollama or litellm. It is never changed.
+        tokenizer: A name or a `TextTokenizer`. The default is the request's model, which is never
+            read as a path or downloaded. An unknown one is estimated.
+        max_input_tokens: The default is the window, less the request's output limit and 3%.
+        context_window: The window, if it isn't the model's usual one.
+        options: Such as `pin` and `keep_results`. `help(TrimOptions)` describes each.
+    Returns: A `RequestFit`, whose `request` is ready to send.
+    Raises: `BudgetError` if what must stay can't fit, `MalformedMessageError` for a message that
+        can't be read, and `ValueError` with neither a budget nor a known window.
     """
     from .._chat.trim_options import CheckedOptions
     from .fitter import Fitter

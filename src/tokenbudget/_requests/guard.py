@@ -37,6 +37,9 @@ _ADVICE = {
 class Guard:
     """Sends requests that fit, learns from the answers, and recovers from an overflow.
 
+    >>> from openai import OpenAI
+    >>> client = Guard().wrap(OpenAI(api_key="..."))
+
     It is safe to share among threads and tasks, and talks only to the server of your client.
 
     Args:
@@ -48,7 +51,8 @@ class Guard:
         on_fit: Is given each attempt's `RequestFit`.
         tokenizer: Counts the requests. By default it is that of each request's model.
         context_window: The model's window, if it isn't the usual one.
-        options: See `TrimOptions`.
+        options: Such as `pin` and `keep_results`. `help(TrimOptions)` describes each.
+    Raises: `TypeError` or `ValueError` for a bad argument.
     """
 
     def __init__(
@@ -96,7 +100,16 @@ class Guard:
         Guard.__init__(self, **self._arguments)
 
     def call(self, send: Callable[..., T], /, **request: Any) -> T:
-        """`send(**fitted)`, where `fitted` is a copy of the request that fits."""
+        """`send(**fitted)`, where `fitted` is a copy of the request that fits.
+
+        >>> turns = [{"role": role, "content": "word " * 20} for role in ["user", "assistant"] * 2]
+        >>> Guard(60).call(lambda model, messages: len(messages), model="gpt-4o", messages=turns)
+        2
+
+        Returns: What `send` returns, such as `litellm.completion`, for the keywords in `request`.
+        Raises: `BudgetError` if what must stay can't fit, and whatever `send` raises, but for an
+            overflow that a retry cures.
+        """
         if not _is_chat(send, request):
             return send(**request)
         exchange = self._planned(_with_switches(send, request), servers.of_call(send, request))
@@ -109,7 +122,18 @@ class Guard:
     @overload
     async def acall(self, send: Callable[..., T], /, **request: Any) -> T: ...
     async def acall(self, send: Callable[..., Any], /, **request: Any) -> Any:
-        """`call` for an async `send`. The fitting runs in a thread."""
+        """`call` for an async `send`. The fitting runs in a thread.
+
+        >>> import asyncio
+        >>> async def send(model, messages):
+        ...     return "Hello."
+        >>> asyncio.run(Guard().acall(send, model="gpt-4o", messages=[]))
+        'Hello.'
+
+        Returns: What `send` gives once it is awaited, for the keywords in `request`.
+        Raises: `BudgetError` if what must stay can't fit, and whatever `send` raises, but for an
+            overflow that a retry cures.
+        """
         if not _is_chat(send, request):
             return await send(**request)
         server = servers.of_call(send, request)
@@ -117,7 +141,15 @@ class Guard:
         return await loop.asend_fitted(exchange, lambda fitted: aobserved(exchange, send(**fitted)))
 
     def wrap(self, client: T) -> T:
-        """A copy of an `openai`, `anthropic` or `ollama` client, whose chats go through this."""
+        """A copy of an `openai`, `anthropic` or `ollama` client, whose chats go through this.
+
+        >>> from openai import OpenAI
+        >>> isinstance(Guard().wrap(OpenAI(api_key="...")), OpenAI)
+        True
+
+        Returns: A client of the same class as `client`, sync or async. The original is unchanged.
+        Raises: `TypeError` for any other client, or an SDK that is too old.
+        """
         from .clients import wrapped
 
         return cast("T", wrapped(self._state, client))

@@ -13,7 +13,15 @@ from .provider_errors import ProviderError, read_error
 @public()
 @dataclass(frozen=True)
 class Overflow:
-    """`limit` is a window or a limit on input. `input_tokens` is `None` if it is only a bound."""
+    """The numbers in a provider's refusal. Each is `None` if the error doesn't give it.
+
+    >>> parse_overflow("prompt is too long: 9000 tokens > 8192 maximum").limit
+    8192
+
+    Attributes:
+        limit: A window, or a limit on input.
+        input_tokens, output_tokens: What the provider counted, and what it set aside for output.
+    """
 
     limit: int | None
     input_tokens: int | None
@@ -83,8 +91,9 @@ def parse_overflow(error: object) -> Overflow | None:
     >>> parse_overflow("prompt is too long: 208310 tokens > 200000 maximum")
     Overflow(limit=200000, input_tokens=208310, output_tokens=None)
 
-    A timeout, a failed connection, a rate limit, an invalid parameter, a limit on bytes, and a
-    `max_tokens` over the model's cap are no overflows.
+    Returns: An `Overflow`, or `None` if `error` is anything else, such as a timeout, a rate limit,
+        a limit on bytes, or a `max_tokens` over the model's cap.
+    Raises: Nothing, whatever it is given.
     """
     return overflow_in(read_error(error))
 

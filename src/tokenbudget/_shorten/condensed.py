@@ -12,7 +12,16 @@ from .shortener import Shortener, Style
 @public()
 @dataclass(frozen=True)
 class Condensed:
-    """`spans` are the ranges of the input that `text` keeps, in order. Cut JSON has none."""
+    """What `condense` returns.
+
+    >>> tok.condense("It rained.", 9).spans
+    ((0, 10),)
+
+    Attributes:
+        text, tokens: The result, which is also its `str()`, and its count.
+        format: What the input was read as.
+        spans: The ranges of the input that were kept, in order. Cut JSON has none.
+    """
 
     text: str
     tokens: int

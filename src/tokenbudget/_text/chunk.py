@@ -14,13 +14,19 @@ class _ChunkFields(NamedTuple):
 
 @public()
 class Chunk(_ChunkFields):
-    """A slice of a text: `text[start:end]`, which counts `tokens` on its own."""
+    """A slice of a text: `text[start:end]`, which counts `tokens` on its own.
 
-    #: The Markdown headings above its start, its own opening ones included. It is not a field.
+    >>> next(tok.chunk("It rained. We left.", 4))
+    Chunk(text='It rained.', start=0, end=10, tokens=4)
+
+    Attributes:
+        line, page, last_page: Where it lies, counted from 1. Form feeds divide the pages.
+        headings: The Markdown headings above its start, its own opening ones included.
+        context: With `context=True`, what to put before `text`. `tokens` then counts both.
+    """
+
     headings: tuple[str, ...] = ()
-    #: With `context=True`, what to put before `text`. `tokens` then counts both.
     context: str = ""
-    #: The line that it starts on, and the page of its first words, by form feeds. Both are from 1.
     line: int = 1
     page: int = 1
 

@@ -28,6 +28,10 @@ def encode(meter: Meter, text: str) -> list[int]:
 class TokenCollection(Sequence[str]):
     """The pieces of `TextTokenizer.split`, made when they are asked for.
 
+    >>> pieces = tok.split_and_slice("One two three")
+    >>> len(pieces), pieces[-1], pieces.offsets[-1]
+    (3, ' three', (7, 13))
+
     It holds the text and a count for each few KB of it, and nothing per token.
     """
 
@@ -73,7 +77,13 @@ class TokenCollection(Sequence[str]):
         return list(pairwise(self._edges()))
 
     def slice(self, start: int, end: int | None = None) -> list[str]:
-        """The pieces from `start` up to `end`, which clamp as in a list slice."""
+        """The pieces from `start` up to `end`, which clamp as in a list slice.
+
+        >>> tok.split_and_slice("One two three").slice(0, 2)
+        ['One', ' two']
+
+        Returns: A list of strings.
+        """
         stop = None if end is None else checks.integer(end, "end")
         return self[checks.integer(start, "start") : stop]
 

@@ -20,9 +20,14 @@ Names = Iterable[str | os.PathLike[str]]
 class Comparison:
     """One tokenizer's figures. If it failed, they are `None` and `error` says why.
 
-    `ratio` is its tokens over the fewest of any that keeps the text. A `lossy` one drops line ends,
-    indents or characters, or has `unknown_tokens`, and so looks cheaper than it is. Where `exact`
-    is false, its figures are estimates.
+    >>> compare("Hello, world!", ["gpt-4"])[0].tokens_per_word
+    2.0
+
+    Attributes:
+        ratio: Its tokens over the fewest of any that keeps the text.
+        lossy: It drops whitespace, case or characters, or has `unknown_tokens`, and so looks
+            cheaper than it is.
+        exact: If false, its figures are estimates.
     """
 
     tokenizer: str
@@ -42,11 +47,14 @@ def compare(
 ) -> list[Comparison]:
     """One row per tokenizer, fewest tokens first and failures last.
 
-    `text` is one text, or several whose counts are added up. It defaults to the standard sample,
-    and `tokenizers` to a set that works offline.
-
     >>> [(row.tokenizer, row.tokens) for row in compare("Привет, мир!", ["gpt-4", "gpt-4o"])]
     [('gpt-4o', 5), ('gpt-4', 7)]
+
+    Args:
+        text: One text, or several whose counts are added up. The default is a standard sample.
+        tokenizers: Names or paths. The default is a set that works offline.
+    Returns: A list of `Comparison`. Those that lose text follow those that don't.
+    Raises: `TypeError` for a bad argument. A tokenizer that fails to load gets a row with `error`.
     """
     text = standard_sample() if text is None else text
     given = [text] if isinstance(text, str) else checks.items(text, "text")

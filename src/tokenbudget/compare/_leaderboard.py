@@ -25,8 +25,14 @@ def update_leaderboard(
 ) -> list[Comparison]:
     """Compare tokenizers on the standard sample, and put those that load on the board at `path`.
 
-    `path` is a CSV file or `hf://datasets/OWNER/NAME/FILE.csv`. A board that can't be read raises
-    `ValueError` and is left as it is.
+    >>> update_leaderboard("board.csv", ["gpt-4"])[0].tokens
+    968
+
+    Args:
+        path: A CSV file, or `hf://datasets/OWNER/NAME/FILE.csv`.
+        tokenizers: As in `compare`.
+    Returns: Their rows, as `compare` gives them.
+    Raises: `ValueError` for a board that can't be read, which is left as it is, and `OSError`.
     """
     store = store_at(os.fspath(path))
     rows = compare(None, tokenizers)

@@ -40,9 +40,16 @@ def read_document(
 ) -> str:
     """A path's or an open binary file's text, as Markdown. Any other text file comes back as it is.
 
-    A PDF's pages are separated by a form feed. A scanned, encrypted or damaged file, or one that
-    unpacks to over 1 GB, is a `ValueError`. Nothing is fetched, sent or run. `encoding` and
-    `errors` are as in `open`, for HTML and plain text.
+    >>> import io
+    >>> read_document(io.BytesIO(b"<html><h1>Fares</h1>"))
+    '# Fares\\n'
+
+    Args:
+        file: A PDF, Office, OpenDocument, RTF, EPUB, HTML, mail or notebook file.
+        encoding, errors: As in `open`, for HTML and plain text.
+    Returns: The text, with a form feed between pages or slides. Nothing is fetched, sent or run.
+    Raises: `ValueError` for a file that is scanned, encrypted, damaged or too large, `OSError` if
+        it can't be opened, and `MissingExtraError` without the `documents` extra.
     """
     return "".join(read_pieces(file, Decoding(encoding, errors), "all"))
 

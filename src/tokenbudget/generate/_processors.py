@@ -136,8 +136,16 @@ class _BudgetedProcessor(_Processor):
 class RegexLogitsProcessor(_BudgetedProcessor):
     """Keeps the whole output a match of `pattern`.
 
-    With `max_tokens`, it is complete, end-of-sequence token included, within that many tokens.
-    A processor serves one generation at a time, and can then be used again.
+    >>> gpt2 = get_tokenizer("openai-community/gpt2")
+    >>> processor = RegexLogitsProcessor("yes|no", gpt2, max_tokens=5)
+
+    Pass it to `generate` in `logits_processor`. It serves one generation at a time.
+
+    Args:
+        pattern: A regex in Rust's syntax.
+        tokenizer: A transformers tokenizer, or a `TextTokenizer` over one.
+        max_tokens: The output is complete within this many, its end-of-sequence token included.
+    Raises: `ValueError` for an invalid pattern, and `BudgetError` if no match is that short.
     """
 
     def __init__(self, pattern: str, tokenizer: Any, *, max_tokens: int | None = None) -> None:
@@ -148,8 +156,16 @@ class RegexLogitsProcessor(_BudgetedProcessor):
 class JSONLogitsProcessor(_BudgetedProcessor):
     """Keeps the output valid under `schema`: a dict, JSON text or a Pydantic model.
 
-    `max_tokens` is as in `RegexLogitsProcessor`. `whitespace_pattern` is what may stand between
-    JSON's parts, by default one optional space.
+    >>> gpt2 = get_tokenizer("openai-community/gpt2")
+    >>> processor = JSONLogitsProcessor({"type": "integer"}, gpt2, max_tokens=5)
+
+    Pass it to `generate` in `logits_processor`. It serves one generation at a time.
+
+    Args:
+        tokenizer: A transformers tokenizer, or a `TextTokenizer` over one.
+        max_tokens: The output is complete within this many, its end-of-sequence token included.
+        whitespace_pattern: What may stand between JSON's parts, by default one optional space.
+    Raises: `SchemaError` for an unsupported schema, and `BudgetError` if no value is that short.
     """
 
     def __init__(
@@ -168,7 +184,18 @@ class JSONLogitsProcessor(_BudgetedProcessor):
 
 
 class CFGLogitsProcessor(_Processor):
-    """Keeps the output on a Lark grammar. It makes no promise to finish within any budget."""
+    """Keeps the output on a Lark grammar. It makes no promise to finish within any budget.
+
+    >>> gpt2 = get_tokenizer("openai-community/gpt2")
+    >>> processor = CFGLogitsProcessor('start: "yes" | "no"', gpt2)
+
+    Pass it to `generate` in `logits_processor`. It serves one generation at a time.
+
+    Args:
+        grammar: In llguidance's dialect.
+        tokenizer: A transformers tokenizer, or a `TextTokenizer` over one.
+    Raises: `ValueError` for an invalid grammar.
+    """
 
     def __init__(self, grammar: str, tokenizer: Any) -> None:
         vocabulary = vocabulary_of(tokenizer)

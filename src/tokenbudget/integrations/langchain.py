@@ -31,9 +31,16 @@ __all__ = ["BudgetMiddleware"]
 class BudgetMiddleware(AgentMiddleware[Any, Any]):
     """For `create_agent(middleware=[...])`. The stored history is never changed.
 
-    The arguments are a `Guard`'s, or else pass only `guard`. The tokenizer and the budget default
-    to those of the agent's model. `recall_tool` gives the agent a tool that reads back what was
-    cut.
+    >>> middleware = [BudgetMiddleware(50_000, recall_tool=True)]
+
+    Args:
+        max_input_tokens, tokenizer, context_window: The budget, the counter and the window. They
+            default to the agent's model's.
+        on_fit: Is given each request's `RequestFit`.
+        options: Such as `pin` and `keep_results`. `help(TrimOptions)` describes each.
+        guard: A `Guard` to use in place of all those.
+        recall_tool: Gives the agent a tool that reads back what was cut.
+    Raises: `ValueError` if `guard` comes with any of those.
     """
 
     def __init__(

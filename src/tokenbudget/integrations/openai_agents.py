@@ -45,10 +45,20 @@ async def _unanswered(_: object, arguments: str) -> str:
 class BudgetFilter:
     """For `RunConfig(call_model_input_filter=...)`. The stored history is never changed.
 
-    The arguments are a `Guard`'s, or else pass only `guard`. The tokenizer and the budget default
-    to those of the agent's model and settings. The SDK shows a filter no `RunConfig`, so if that
-    names the model, pass the name as `tokenizer` too. Nor does it show any answer, so to learn and
-    to recover, give the agent's model a client that the guard has wrapped.
+    >>> from agents import RunConfig
+    >>> config = RunConfig(call_model_input_filter=BudgetFilter(50_000))
+
+    The SDK shows a filter no `RunConfig`, so if that names the model, pass the name as `tokenizer`
+    too. Nor does it show any answer, so to learn and to recover, give the agent's model a client
+    that the guard has wrapped.
+
+    Args:
+        max_input_tokens, tokenizer, context_window: The budget, the counter and the window. They
+            default to the agent's model's.
+        on_fit: Is given each request's `RequestFit`.
+        options: Such as `pin` and `keep_results`. `help(TrimOptions)` describes each.
+        guard: A `Guard` to use in place of all those.
+    Raises: `ValueError` if `guard` comes with any of those.
     """
 
     #: Add it to an agent's tools, and the agent can read back what was cut. The filter answers its

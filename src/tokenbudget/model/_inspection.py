@@ -19,7 +19,15 @@ from ._safetensors import INDEX, SINGLE, Read, Tensor, read_json, read_tensors
 @public(__package__)
 @dataclass(frozen=True)
 class ModelInfo:
-    """A figure that can't be derived is `None`, and `reasons` says why under the figure's name."""
+    """A figure that can't be derived is `None`, and `reasons` says why under the figure's name.
+
+    >>> inspect_model("openai-community/gpt2").kv_bytes_per_token
+    73728
+
+    Attributes:
+        parameters: The number of each type, such as "BF16" or "Q4_K".
+        tensors: Each `Tensor`, by its name.
+    """
 
     context_window: int | None
     parameters: dict[str, int]
@@ -29,18 +37,30 @@ class ModelInfo:
     tensors: dict[str, Tensor] = field(repr=False)
 
     def tokens_in_memory(self, memory_bytes: int) -> int | None:
-        """How many tokens of KV cache fit beside the weights, over all sequences."""
+        """How many tokens of KV cache fit beside the weights, over all sequences.
+
+        >>> inspect_model("openai-community/gpt2").tokens_in_memory(10**9)
+        6129
+
+        Returns: The number for `memory_bytes`, or `None` if the size of the cache is unknown.
+        Raises: `ValueError` for a negative size.
+        """
         spare = checks.integer(memory_bytes, "memory_bytes", 0) - self.weight_bytes
         return None if not self.kv_bytes_per_token else max(spare, 0) // self.kv_bytes_per_token
 
 
 def inspect_model(model: str | os.PathLike[str], *, revision: str | None = None) -> ModelInfo:
-    """Read a Hub id, a folder, a GGUF file, a `.safetensors` file or its index.
+    """A model's window, size and KV cache, from its headers. No weights are downloaded.
 
-    No weights are downloaded.
+    >>> inspect_model("openai-community/gpt2").context_window
+    1024
 
-    Raises `ValueError` for a model with no safetensors or a damaged header, and `OSError` for one
-    that can't be reached.
+    Args:
+        model: A Hub id, a folder, a GGUF file, or a `.safetensors` file or its index.
+        revision: A branch, tag or commit on the Hub.
+    Returns: A `ModelInfo`.
+    Raises: `ValueError` for a model with no such weights or a damaged header, and `OSError` for one
+        that can't be reached.
     """
     if not isinstance(model, (str, os.PathLike)):
         raise checks.wrong_type("model", "a str or a Path", model)

@@ -20,6 +20,12 @@ _MAX_JSON_BYTES = 100_000_000
 
 @public(__package__)
 class Tensor(NamedTuple):
+    """One tensor's type, shape and size in bytes.
+
+    >>> inspect_model("openai-community/gpt2").tensors["wte.weight"].shape
+    (50257, 768)
+    """
+
     dtype: str
     shape: tuple[int, ...]
     nbytes: int

@@ -29,7 +29,15 @@ _LARGEST_VOCABULARY = 10_000_000
 @public(__package__)
 @dataclass(frozen=True)
 class TrainingReport:
-    """`tokens` and `cl100k_tokens` count the same held-out text."""
+    """What `train` returns.
+
+    >>> train(["LICENSE"], "tokenizer.json").chunks
+    1
+
+    Attributes:
+        tokens, cl100k_tokens: The counts of the same `held_out_chars` of the corpus.
+        chunks, resumed_chunks: The parts of the corpus, and those that came from the cache.
+    """
 
     vocab_size: int
     held_out_chars: int
@@ -61,10 +69,22 @@ def train(
 ) -> TrainingReport:
     """Train a byte-level BPE and write it as a `tokenizer.json`. An interrupted run resumes.
 
-    `max_iterations` caps the merges, and a pair seen under `merge_threshold` times is not merged.
-    `chunk_size` is in characters. `progress` gets the bytes read and their total. With no
-    `cache_dir`, the cache lies beside the output until the run succeeds. Runs that share an output
-    or a cache take turns. With `extract`, documents are read as `read_document` reads them.
+    >>> train(["LICENSE"], "tokenizer.json", max_vocabulary=300).vocab_size
+    300
+
+    Args:
+        input_files, output_file: The paths of the corpus, and of the result.
+        cache_dir: Where progress is kept. By default it is beside the output, until the run
+            succeeds.
+        max_vocabulary, max_iterations: The most tokens, and the most merges.
+        merge_threshold: A pair that is seen less often is not merged.
+        chunk_size: The characters between two saves of progress.
+        special_tokens: Strings that are each one token.
+        encoding, errors: As in `open`.
+        progress: Is given the bytes that were read, and their total.
+        extract: Reads documents as `read_document` does.
+    Returns: A `TrainingReport`.
+    Raises: `OSError` or `ValueError` for a file that can't be read, or a corpus with no text.
     """
     from . import _bpe
 

@@ -10,9 +10,14 @@ from ..._public import public
 class ChatModel:
     """What a model charges beyond the text of a request.
 
-    `nested_descriptions` says that descriptions inside a tool's nested objects reach the model.
-    Images cost `image_base` plus `image_tile` per 512-pixel tile, or, with a `patch_multiplier`,
-    that many tokens per 32-pixel patch, up to `max_patches`. With neither, it takes no images.
+    >>> CHAT_MODELS["gpt-4"].per_message
+    3
+
+    Attributes:
+        per_request, per_message, per_name: The tokens that each of those adds.
+        nested_descriptions: Whether descriptions inside a tool's nested objects reach the model.
+        image_base, image_tile: An image costs the first, and the second for each 512-pixel tile.
+        patch_multiplier, max_patches: Or else so much for each 32-pixel patch, up to so many.
     """
 
     per_request: int = 3

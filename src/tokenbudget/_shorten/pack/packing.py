@@ -31,8 +31,14 @@ from .sources import Sources
 class Packed:
     """The pack of some files, with what became of each, by name.
 
-    `spans` has the kept ranges of each file that is shown, in its original text. `skipped` says why
-    a file wasn't read, and `masked` how many secrets were replaced in what is shown of it.
+    >>> tok.pack({"a.txt": "Oban", "b.txt": "Mull"}, 20, exclude=["b.*"]).skipped
+    {'b.txt': 'excluded'}
+
+    Attributes:
+        text, tokens: The pack, which is also its `str()`, and its count.
+        spans: The kept ranges of each file that is shown, in its original text.
+        skipped: Why each other file wasn't read.
+        masked: How many secrets were replaced in what is shown of each file.
     """
 
     text: str = field(repr=False)
