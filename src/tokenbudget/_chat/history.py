@@ -173,7 +173,8 @@ class History:
         return self._nearest_request(index, 1)
 
     def _nearest_request(self, start: int, direction: int) -> int | None:
-        """Every message on the way remembers the answer, so many pins cost one pass."""
+        """The nearest request in that direction. It is cached for each message passed, to stay
+        linear."""
         known, index = self._requests[direction], start
         while 0 <= index < len(self.raw) and index not in known and not self.is_request(index):
             index += direction

@@ -28,7 +28,7 @@ def with_recall(
     max_tokens: int,
     options: CheckedOptions,
 ) -> Trimmed:
-    """`full` is the trim that leaves no room for them."""
+    """A trim with dropped turns quoted in it. `full` is the trim that leaves no room for those."""
     if not (options.recall_tokens and full.dropped and _dropped_words(full)):
         return full
     share = min(options.recall_tokens, max_tokens * 3 // 4)
@@ -70,7 +70,7 @@ def _with_room(
 
 
 def _dropped_words(trimmed: Trimmed) -> list[Quotable]:
-    """A tool's output is untrusted, so it is never put in a user's message."""
+    """What was said in the dropped turns. A tool's output is untrusted, so it is left out."""
     history = trimmed.history
     spoken = (history[at] for at in trimmed.dropped if history.roles[at] in ("user", "assistant"))
     said = ((each, each.words) for each in spoken if not history.is_observation(each))
@@ -84,7 +84,8 @@ def _write(chosen: list[Quotable]) -> str:
 
 
 def _extended(message: Message, text: str) -> Message:
-    """A string stays one. A list gains a block at its end, after any cache breakpoint."""
+    """The message with a text added: to its string, or as a last block after any cache
+    breakpoint."""
     raw = anthropic.with_breakpoint_on_block(message.raw)
     message, attached = (
         read_message(raw, message.index),

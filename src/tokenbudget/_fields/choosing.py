@@ -37,12 +37,13 @@ def field_node(
     rule = rule or NO_RULE
     is_text = type(place.value) is str and not is_indivisible(place.value, in_record=False)
     if is_text and not (rule.pinned or rule.min_tokens or rule.format or is_hidden(job, place)):
-        # The commonest field, of which there may be thousands. It has nothing to give up.
+        # A plain text is the commonest field, and there may be thousands, so it skips the checks
+        # below.
         text = TextNode(job, place, rule)
         return text if rule.max_tokens is None else LimitedNode(text)
     if rule.pinned:
         return _pinned_field(job, place, rule)
-    # A field that can't keep to its `max_tokens` gives up what it must, without the others.
+    # If a field can't meet its own `max_tokens`, only that field loses its marks, ids or keys.
     for give_up in _GIVE_UP_ORDER[least_given_up:]:
         setting = Setting(rule, None, tier, give_up)
         node = _node(Case(job, place, rule, reaching, setting, is_selected=True))
@@ -56,7 +57,8 @@ def field_node(
 
 
 def _pinned_field(job: Job, place: Place, rule: Rule) -> Node:
-    """Measured by an ordinary node, which stops reading a huge value, and then held whole."""
+    """A node that never cuts the value. An ordinary node measures it, which stops early if it is
+    huge."""
     measuring = field_node(job, place, None, (), 0, GiveUp.NOTHING)
     whole = measuring.whole(max(job.max_tokens + 1, EXACT_NEED_TOKENS))
     if whole is None:
@@ -128,7 +130,8 @@ def _node(case: Case) -> Node:
 
 
 def _is_ranked_as_files(case: Case) -> bool:
-    """Not if a rule speaks of its items, or of any one of them."""
+    """Whether a query may rank its passages across files. A rule for any of its items forbids
+    that."""
     rule, value = case.rule, case.place.value
     has_own_way = (
         rule.whole_items or rule.skip_oversized or rule.format not in (None, "auto", "code")
@@ -147,10 +150,12 @@ def _inside(case: Case) -> Setting:
 
 def _collection(case: Case, *, is_history: bool = False) -> Node:
     job, place, rule, reaching, setting, _ = case
-    # An item can go, so it need give up nothing, unless a floor holds it.
+    # A list can drop an item, so items keep their marks, ids and keys, unless `min_tokens` keeps
+    # them.
     give_up = setting.give_up if rule.min_tokens or setting.in_item else GiveUp.NOTHING
     inside = _inside(case)._replace(in_item=True, list_tier=setting.tier, give_up=give_up)
-    if rule.score is not None:  # It ranks the items, and is never given their passages.
+    # A rule's `score` ranks whole items, so the texts inside them don't inherit it.
+    if rule.score is not None:
         inside = inside._replace(style=replace(inside.style, score=None))
     branches = Branches(reaching, place.value)
     make_item = partial(_member_node, job, place, branches, inside)
@@ -159,7 +164,7 @@ def _collection(case: Case, *, is_history: bool = False) -> Node:
 
 
 def _keeping_every_key(case: Case, lossy: Node) -> Node:
-    """For a large dict of texts, unless its rules or tiers say how its members go."""
+    """Makes a large dict of texts keep every key, unless rules or tiers say how its members go."""
     value, rule = case.place.value, case.rule
     is_large = isinstance(value, Mapping) and len(value) > records.RECORD_KEYS
     is_ruled = rule.whole_items or rule.skip_oversized or rule.query or rule.score
@@ -190,7 +195,8 @@ def _style(rule: Rule, setting: Setting) -> Rule:
         return Rule(format=format, query=rule.query, score=rule.score)
     style = Rule(rule.keep, rule.marker, rule.boundary) if sets_method(rule) else NO_RULE
     if rule.min_tokens and setting.give_up >= GiveUp.MARKS:
-        # A marker or a coarse boundary could overshoot the floor by more than there is to extra.
+        # With a marker or a coarse boundary, `min_tokens` could take more than the budget has to
+        # spare.
         return replace(style, marker="", boundary="token")
     return style
 

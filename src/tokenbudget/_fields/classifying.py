@@ -55,27 +55,27 @@ class Treatment(Enum):
 
 
 class Setting(NamedTuple):
-    """What a value takes over from those around it."""
+    """The settings that a value inherits from the containers around it."""
 
     #: How its texts are cut, without a rule of its own.
     style: Rule
-    #: The tier of the nearest list around it, after which there is nothing left of it to cut.
+    #: The tier of the nearest list around it. Once that tier is cut, this value may be gone.
     list_tier: int | None
     tier: int
     give_up: GiveUp
     in_record: bool = False
     in_item: bool = False
-    #: Whether paths select what is cut around here, so that the rest stays whole.
+    #: Whether paths name the parts of this container to cut, so that its other parts stay whole.
     is_focused: bool = False
 
 
 class Case(NamedTuple):
-    """All that the decision rests on."""
+    """The facts about a value that decide how it shrinks."""
 
     job: Job
     place: Place
     rule: Rule
-    #: The paths that go on from here.
+    #: The rules' and tiers' paths that lead into this value.
     reaching: Paths
     setting: Setting
     #: Whether it is a field, or a path names it.
@@ -83,7 +83,7 @@ class Case(NamedTuple):
 
 
 def classify(case: Case) -> Treatment:
-    """The first that applies."""
+    """How the value shrinks. The tests run in order, and the first that applies decides."""
     job, place, rule, reaching, setting, is_selected = case
     value = place.value
     if is_hidden(job, place):
@@ -151,7 +151,7 @@ def _is_container(value: Any) -> bool:
 
 
 def _passes_through(case: Case) -> bool:
-    """To a template, an array may be an embedding, so it shrinks only if it is named."""
+    """Whether it is left whole and uncounted, as an embedding is, unless a path names it."""
     return case.job.is_rendered and not case.reaching
 
 
@@ -182,7 +182,8 @@ def _points_back(case: Case) -> bool:
 
 
 def _may_lose_keys(case: Case) -> bool:
-    """Outside lists, a plain dict may lose keys if no template reads them, or as a last resort."""
+    """Whether a plain dict outside any list may lose keys: with no template, or as a last
+    resort."""
     rule, setting = case.rule, case.setting
     if setting.in_item:
         return False
@@ -220,7 +221,8 @@ def _is_row(value: Any, *, is_item: bool) -> bool:
 
 
 def _holds_a_fixed_shape(value: Any, depth: int = 4, *, is_item: bool = False) -> bool:
-    """A typed record, a frame, a schema, a row or a history. Shortening as JSON would break it."""
+    """Whether it holds a typed record, frame, schema, row or history, which a JSON cut would
+    break."""
     is_typed = not isinstance(value, Mapping) and records.members(value) is not None
     if (
         is_typed

@@ -19,11 +19,11 @@ from .nodes import Cut, Job, Loss, Node, Place
 from .ranking import ItemOrder
 from .rule import Rule
 
-# Each level of records doubles the costs that might bring an item back.
+# The most budgets to try for bringing an item back. Each level of records would double them.
 _MOST_ITEM_COSTS = 64
 _LEAST_TEXT_TOKENS = 20
 # A wide record keeps every key once its share is this many times what its keys and links take.
-# By then its JSON shows them all too, so its texts lose nothing at the change.
+# At that size the JSON cut shows every key too, so switching methods costs its texts nothing.
 _WIDE_RECORD_FLOORS = 9
 
 
@@ -224,7 +224,8 @@ class CollectionNode(ContainerNode):
         tail_share = {"head": 0, "tail": left, "both": left // 2}[self._order.keep]
         blocked: list[Any] = []
         if left <= 0:
-            return self.join(cuts)  # So a list that fits whole is never ranked.
+            # Returning here spares a list that fits whole the cost of ranking.
+            return self.join(cuts)
         if self._order.keep != "tail":
             left, blocked = self._take(cuts, "head", left - tail_share)
             left += tail_share
@@ -243,7 +244,7 @@ class CollectionNode(ContainerNode):
         return self.rule.whole_items or self.rule.skip_oversized or has_rows
 
     def costs_with_an_item(self, ceiling: int) -> list[int]:
-        """With its first item shortened, and whole."""
+        """The costs of the list with only its first item: shortened, and whole."""
         keys = self._order.served_from("tail" if self._order.keep == "tail" else "head")
         items = list(map(self.child, keys if self.rule.skip_oversized else islice(keys, 1)))
         costs = [min((item.cost(ceiling) for item in items), default=0)]
@@ -282,7 +283,8 @@ class CollectionNode(ContainerNode):
 
 
 class EveryKeyNode(Node):
-    """A dict that keeps every key while each member can keep a few words. Else it is `lossy`."""
+    """A dict that keeps every key if each member can keep a few words, and else is cut by
+    `lossy`."""
 
     def __init__(self, levelled: RecordNode, lossy: Node) -> None:
         super().__init__(lossy.job, lossy.place, lossy.rule)
@@ -296,7 +298,7 @@ class EveryKeyNode(Node):
         return self._lossy.whole(ceiling)
 
     def _shorten(self, cost: int) -> Cut:
-        # The first test spares reading a huge dict.
+        # The length is tested first, so that a huge dict need not be read.
         holds_all = len(self.place.value) <= cost and self._least_with_all <= cost
         return (self._levelled if holds_all else self._lossy).cut(cost)
 
@@ -332,7 +334,8 @@ class WideRecordNode(Node):
         return cut._replace(value=value, parts=(text,), tokens=tokens, cost=tokens)
 
     def _recut(self, kept: Any, node: Node) -> Any:
-        """JSON keeps only a text's start. Its own node gives what matters in as many tokens."""
+        """The JSON cut keeps only a text's start, so each text is condensed again in as many
+        tokens."""
         whole = node.place.value
         if isinstance(kept, dict) and isinstance(node, RecordNode):
             return {

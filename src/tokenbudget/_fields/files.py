@@ -17,7 +17,7 @@ from .nodes import Cut, Node
 
 
 class FilesNode(Node):
-    """`plain` is the same value with no query, which measures it.
+    """Files whose passages are ranked together. `plain`, a node with no query, measures them.
 
     If it `keeps_keys`, a text that is left out becomes a mark, since a template may ask for it.
     """

@@ -64,7 +64,8 @@ def fit(
 
 
 def _prompt_that_can_fit(job: Job, obj: Any, plan: Priorities, render: Render | None) -> Prompt:
-    """The one that gives up least, of those whose smallest draft fits."""
+    """A prompt whose smallest draft fits. It gives up marks, ids and keys only as far as it
+    must."""
     too_large: BudgetError | None = None
     for give_up in GiveUp:
         prompt = Prompt(job, obj, plan, render, give_up, job.max_tokens + _SPARE_COST)
@@ -84,7 +85,8 @@ def _prompt_that_can_fit(job: Job, obj: Any, plan: Priorities, render: Render | 
 
 
 def _fields_written_whole(prompt: Prompt) -> set[Any]:
-    """A template that shows a made-up key, and misses no real one, can do with fewer keys."""
+    """The dicts that the template writes with whatever keys they have, found by adding a made-up
+    key."""
     wide = [key for key, share in prompt.fields.items() if share.is_wide_record]
     probed = {key: prompt.rendered_with(prompt.draft(0), key, {_MADE_UP_KEY: ""}) for key in wide}
     return {key for key, rendered in probed.items() if _MADE_UP_KEY in str(rendered)}
@@ -140,13 +142,15 @@ def _search(prompt: Prompt, job: Job, max_tokens: int) -> Draft | None:
     whole_may_fit = is_all_measured and most <= guess + unshown + _SPARE_COST
     if whole_may_fit and prompt.size(whole := prompt.draft(most)) <= max_tokens:
         return whole
-    first = prompt.draft(max(min(guess, most), 0))  # It shows whether anything is condensed.
+    # A first draft tells whether any text is condensed, which makes the search coarser.
+    first = prompt.draft(max(min(guess, most), 0))
     slack = job.slack(max_tokens)
     return largest_fitting(prompt.draft, prompt.size, max_tokens, 0, most, first.extra, slack=slack)
 
 
 def _refill_a_list(prompt: Prompt, max_tokens: int) -> bool:
-    """A template may say more of an empty list than of one item. If so, make that the floor."""
+    """A template may write more for an empty list than for one item. If so, one item is the
+    least."""
     for share in prompt.shares[::-1][:_MOST_REFILLED_LISTS] if prompt.is_rendered else ():
         least = share.least
         for cost in share.node.costs_with_an_item(prompt.ceiling):
@@ -182,7 +186,7 @@ def _widen(prompt: Prompt, extra: int, max_tokens: int) -> bool:
 
 
 def _grows(share: Share, max_tokens: int) -> bool:
-    """Whether it has real tokens for its cost, or has yet to get past its first item."""
+    """Whether a larger share would show more: its cut has tokens, or is still at its first item."""
     cut = share.cut(share.most)
     return cut.tokens > max_tokens or cut.cost < share.most // 2
 

@@ -32,7 +32,8 @@ LIGHT_CHARS = 16_000
 #: instructions come last, and all else is condensed. In a list's item, prose keeps its start.
 _BY_KIND = Style("both", ELLIPSIS, "token", between_words, Focus(), cuts_prose=True)
 _ITEM_BY_KIND = _BY_KIND._replace(keep="head")
-_ends_style = lru_cache(64)(Style)  # Thousands of fields may share one.
+# Thousands of fields may have the same style, so each is made once.
+_ends_style = lru_cache(64)(Style)
 _DIFF_WEIGHT = 2
 _LEFT_OUT = ("left out",)
 _EMPTIED = Cut("", ("",), 0, 0, truncated=True, actions=_LEFT_OUT)
@@ -44,7 +45,7 @@ def _for_a_template(value: Any) -> Any:
         return None if records.is_array(value) else as_data(value)
 
 
-#: By whether the prompt is rendered.
+#: The JSON encoder for a prompt that is rendered, and for one that isn't.
 _ENCODERS = {
     False: json_values.encoder_with(as_data),
     True: json_values.encoder_with(_for_a_template, allow_nan=True),
@@ -148,7 +149,7 @@ class TextNode(Node):
         floor = self._floor = self._floor or self._find_floor()
         if not floor.truncated or cost <= floor.cost:
             return floor
-        # A boundary, and then the marker, give way to the minimum.
+        # To reach `min_tokens`, first the boundary is given up, and then the marker.
         for shortener in (self._shortener, self._by_tokens(has_marker=True)):
             cut = self._cut_by(shortener, cost)
             if cut.content_tokens >= max(self.rule.min_tokens, 1):
@@ -156,7 +157,8 @@ class TextNode(Node):
         return floor
 
     def _by_tokens(self, *, has_marker: bool) -> Shortener:
-        """One that can come closer to `min_tokens`. A rule that condenses has no other."""
+        """A shortener that cuts at any token, to come closer to `min_tokens`, unless the rule
+        condenses."""
         style = self._shortener.style
         if condenses(self.rule) or (has_marker and style.focus):
             return self._shortener
@@ -209,7 +211,8 @@ class TextNode(Node):
         )
 
     def _mark_tokens(self, shortener: Shortener, kept: Shortened) -> int:
-        """Exact under `min_tokens`. Otherwise an estimate, which spares a second count."""
+        """The marker's tokens. They are counted only for `min_tokens`, and are otherwise
+        estimated."""
         if not (kept.format or shortener.style.marker):
             return 0
         content = shortener.without_marks(kept)
@@ -263,7 +266,7 @@ class IndivisibleNode(WholeNode):
 
 
 def _as_it_is(job: Job, value: Any) -> Any:
-    """To an outline, anything but plain JSON is one piece, so that it keeps its type."""
+    """Has the JSON cut treat anything but plain JSON as one piece, so that it keeps its type."""
     if isinstance(value, (dict, list)):
         return value
     if isinstance(value, Mapping):
@@ -311,6 +314,6 @@ class JsonNode(Node):
         return cut._replace(actions=("shortened as JSON",))
 
     def _lost(self, kept: dict[Any, Any]) -> int:
-        """Only a collection's members are items."""
+        """How many items a cut lost. The members of a record don't count as items."""
         whole = self.place.value
         return len(whole) - sum(key in whole for key in kept) if len(whole) > RECORD_KEYS else 0

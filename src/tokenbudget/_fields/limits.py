@@ -25,7 +25,8 @@ class LimitedNode(Node):
         cap = self.rule.max_tokens
         if cap is None or cap > ceiling or self.is_coarse:
             return super().largest_cost(ceiling)
-        return min(self.inner.cost(cap), cap)  # A text needn't be cut to know this.
+        # A text's cost under the cap is known without cutting it.
+        return min(self.inner.cost(cap), cap)
 
     def cut(self, cost: int) -> Cut:
         return super().cut(cost) if self.is_coarse else self._shorten(cost)
@@ -55,7 +56,8 @@ class LimitedNode(Node):
         cap = self.rule.max_tokens
         cost = cost if cap is None else min(cost, cap)
         whole = self.inner.whole(cost)
-        if whole and whole.tokens <= cost:  # Empty items have cost, but count toward no cap.
+        # Empty items have a cost but no tokens, so the cap is tested against the tokens.
+        if whole and whole.tokens <= cost:
             return whole
         floor = self._floor = self._floor or self._find_floor()
         if cost <= floor.cost:

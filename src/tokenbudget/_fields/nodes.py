@@ -48,7 +48,8 @@ class Job:
     cuts_by_kind: bool
     #: The query and the `score` for every field whose rule has no method of its own.
     focus: Focus
-    #: Gives a match of a path in `truncate_order` a share of its own in that tier.
+    #: Gives a value that a path in `truncate_order` names its own share of the budget, in that
+    #: tier.
     claim: Callable[[Node, int], Node] = field(init=False)
     shapes: Shapes = field(default_factory=Shapes)
     has_condensed: bool = False
@@ -57,13 +58,14 @@ class Job:
     _made: dict[tuple[Any, ...], Any] = field(default_factory=dict)
 
     def once(self, place: Place, make: Callable[[], T]) -> T:
-        """So that a value is ranked, and the caller's `score` called, once in the whole call."""
+        """Caches a result, so that each value is ranked, and given to the caller's `score`, only
+        once."""
         if (steps := place.steps) not in self._made:
             self._made[steps] = make()
         return cast("T", self._made[steps])
 
     def focus_for(self, rule: Rule) -> Focus:
-        """A rule's path to a score is no function, and is left out."""
+        """The format, query and score for a field. A rule's `score` that is a path is left out."""
         if not sets_method(rule):
             return self.focus
         score = None if isinstance(rule.score, str) else rule.score
@@ -122,7 +124,7 @@ class Cut(NamedTuple):
     is_unwritten: bool = False
     #: What was done to it and its members, in words, for `Fit.explain`.
     actions: tuple[str, ...] = ()
-    #: Of the value and of the lists inside it.
+    #: The items lost by the value itself, and by the lists inside it.
     losses: tuple[Loss, ...] = ()
 
     @property
@@ -154,7 +156,7 @@ class Node(ABC):
 
     @property
     def marks_losses(self) -> bool:
-        """Not if a rule says which items stay, as its author then expects just those."""
+        """Whether lost items get a mark. They don't if a rule says which items stay."""
         rule = self.rule
         says_which = (rule.keep, rule.marker, rule.score) != (None, None, None)
         is_ruled = says_which or rule.whole_items or rule.skip_oversized
@@ -185,7 +187,7 @@ class Node(ABC):
         return self._cuts[cost]
 
     def costs_with_an_item(self, ceiling: int) -> list[int]:
-        """The least costs at which something that was emptied is not."""
+        """The least costs at which an emptied list would show an item again."""
         return [1]
 
     @abstractmethod

@@ -58,7 +58,7 @@ class Prompt:
         self._render = render
         self._drafts: dict[tuple[int, ...], Draft] = {}
         self._rendered: dict[tuple[Any, ...], Draft] = {}
-        #: Set once keys are given up. The template has worked with them, so it needs them.
+        #: Set once dicts may lose keys. If `render` then fails, it needed them, and this is raised.
         self.error_if_render_fails: BudgetError | None = None
         #: How far into each value its cost has been measured.
         self.ceiling = ceiling
@@ -88,7 +88,7 @@ class Prompt:
         return [share for tier in self.tiers.values() for share in tier]
 
     def costs(self, extra: int) -> dict[Share, int]:
-        """The tier that is cut last is served first."""
+        """Each share's part of a budget. The tier that is cut last is served first."""
         costs: dict[Share, int] = {}
         for number in sorted(self.tiers, reverse=True):
             tier = self.tiers[number]
@@ -177,7 +177,8 @@ class Prompt:
         return {key: self._field_size(draft, key) for key in draft.cuts}
 
     def _field_size(self, draft: Draft, key: Any) -> tuple[int | None, int]:
-        """By what the template shows of it, unless it is a text that is shown as it is."""
+        """A field's tokens, measured by what the template shows of it. A plain text is simply
+        counted."""
         place, cut = self.fields[key].node.place, draft.cuts[key]
         if cut.is_unwritten or self._job.shapes.multiplies(place.value):
             return None, cut.tokens

@@ -56,7 +56,7 @@ class ItemOrder:
                 yield key
 
     def _first(self) -> list[Any]:
-        """Those that come before their turn. Items that rank alike keep their order."""
+        """The items that rank ahead of the list's own order, best first. Ties keep their order."""
         keys, items = self._keys, self._place.value
         if isinstance(items, Mapping):
             keys, items = [*items], [*items.values()]

@@ -38,7 +38,8 @@ class Shapes:
         return self._size(value, 0, len(self._sizes) + _MOST_VISITS) == math.inf
 
     def multiplies(self, value: Any) -> bool:
-        """As `x = {"a": x, "b": x}` does, when it is repeated."""
+        """Whether shared containers make it explode when written, as a repeated `x = [x, x]`
+        does."""
         size = self._size(value, 0, len(self._sizes) + _MOST_VISITS)
         return max(_MANY_CONTAINERS, _MANY_TIMES * len(self._sizes)) < size < math.inf
 

@@ -23,7 +23,7 @@ _NO_LIMIT = 1 << 62
 
 
 class Share:
-    """May be given any cost from `least` to `most`."""
+    """One field's part of the budget, which may be any cost from `least` to `most`."""
 
     __slots__ = (
         "_before_freezing",
@@ -50,7 +50,7 @@ class Share:
 
     @property
     def is_wide_record(self) -> bool:
-        """In a rendered prompt of `fit`, where the template may show few of its members."""
+        """Whether it is a dict of many members, of which a rendered prompt may show only a few."""
         job = self.node.job
         return job.is_rendered and job.cuts_by_kind and has_wide_record(self.node.place.value)
 
@@ -77,7 +77,8 @@ class Share:
 
 
 class ClaimedNode(Node):
-    """Stands in its container for a match that has a share of its own."""
+    """Takes the place, in its container, of a value that a path gave its own share of the
+    budget."""
 
     def __init__(self, share: Share) -> None:
         super().__init__(share.node.job, share.node.place, share.node.rule)

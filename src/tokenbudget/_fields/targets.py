@@ -16,7 +16,7 @@ class Target(NamedTuple):
     precedence: tuple[int, int]
     rule: Rule | None = None
     tier: int | None = None
-    #: Whether it says what to cut in a record. A pin or a weight doesn't, nor a path after `...`.
+    #: Whether the path names a part of a record to cut. Pins, weights and paths after `...` don't.
     selects: bool = True
 
 

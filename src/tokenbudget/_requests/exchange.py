@@ -95,7 +95,8 @@ class Exchange:
         self.summary: Summary | None = None
 
     def _own_window(self) -> Window:
-        """From an earlier refusal of this very history. Others may have the same opening."""
+        """The limits learned when this very history was refused. Others that open alike don't get
+        them."""
         length, fingerprint, window = self._conversation.refused or (0, 0, Window())
         is_same = length and _fingerprint(self.fitting, length) == fingerprint
         return window.unless_stale() if is_same else Window()
@@ -213,7 +214,7 @@ class Exchange:
             knowledge.add_report(self._conversation, report, may_be_cut=may_be_cut)
 
     def should_retry(self, error: ProviderError) -> bool:
-        """If it should, the next attempt is planned. If none could do better, the error stands."""
+        """Whether to send again after this error. If so, the next attempt has been planned."""
         if (
             error.is_stale_thinking
             and self._has_thinking

@@ -32,7 +32,8 @@ _PLAIN_PROMPTS = ("/completions", "/api/generate")
 
 
 def guarded(state: GuardState, inner: Any, api: ChatApi) -> Any:
-    """It builds and sends through `inner`, so all of that client's settings hold."""
+    """An HTTP client that guards chats. It sends through `inner`, so that client's settings
+    hold."""
     http = http_library_of(inner)
     is_async = isinstance(inner, http.AsyncClient)
     transport = http.AsyncBaseTransport() if is_async else http.BaseTransport()

@@ -57,7 +57,8 @@ class Correction(NamedTuple):
 
     @classmethod
     def through(cls, report: Report) -> Correction:
-        """For the count in an overflow, which is far from the size that will be sent."""
+        """A plain ratio, for the count in an overflow, which is far from the size that will be
+        sent."""
         return cls(*report, report.real / max(report.counted, 1))
 
     def to_real(self, counted: int) -> int:
@@ -138,7 +139,8 @@ class ModelKnowledge:
         return (self._lately_accepted.unless_stale().tokens or 0) > real
 
     def correction(self, conversation: Conversation) -> Correction:
-        """From other conversations it borrows only a modest ratio, never one that sends more."""
+        """The conversation's own correction, or else a modest ratio from others, which never sends
+        more."""
         with self._lock:
             if reports := [*conversation.reports]:
                 return Correction(*reports[-1], _slope_of(reports))
@@ -181,7 +183,7 @@ class ModelKnowledge:
         if is_cut and peak >= _SMALLEST_WINDOW and self.window.tokens != peak:
             self.learn(tokens=peak)
             conversation.low_report = None
-            if len(conversation.reports) == 1:  # That one may have been of a cut too.
+            if len(conversation.reports) == 1:  # A lone earlier report may be of a cut request too.
                 conversation.reports.clear()
             message = (
                 "%s cuts requests silently at about %d tokens, so they are now trimmed to fit."

@@ -18,7 +18,7 @@ _ON_FIT = "on_fit is called with one RequestFit."
 
 
 def send_fitted(exchange: Exchange, send: Callable[[dict[str, Any]], T]) -> T:
-    """The exchange has been planned, and `send` tells it of a success."""
+    """Sends and retries. The exchange must be planned, and `send` must tell it of a success."""
     while True:
         request = next_request(exchange)
         try:

@@ -29,7 +29,7 @@ _CACHED_TEXTS, _CACHED_BUDGETS = 512, 32
 @dataclass
 class CachedText:
     format: str | None = None
-    #: Without its text.
+    #: The ranking is kept without its text, to save memory.
     ranking: Ranking | None = None
     #: The ranges and their tokens, by budget and by what a query matched.
     packings: Cache[tuple[tuple[Span, ...], int]] = field(
@@ -79,7 +79,8 @@ class CachingShortener(Shortener):
     def _ranking(self) -> Ranking:
         if self._cached.ranking is None:
             ranking = _ranking_of(self._with_line_feeds, self.format or "text", self._most_chars)
-            ranking.standing_out()  # It is found while the text is at hand.
+            # This is worked out now, since the cached ranking won't hold the text.
+            ranking.standing_out()
             ranking.text = ""
             self._cached.ranking = ranking
         ranking = copy.copy(self._cached.ranking)

@@ -113,7 +113,9 @@ class Shortener:
         if cuts_prose and line_breaks < _LEAST_LINE_BREAKS:
             return None
         format = self._detect() if focus.format == "auto" else focus.format
-        format = "text" if format == "json" else format  # It didn't parse.
+        format = (
+            "text" if format == "json" else format
+        )  # A text that was given as JSON and didn't parse is condensed as prose.
         return None if cuts_prose and format == "text" else format
 
     @property
@@ -228,7 +230,7 @@ class Shortener:
             text = outline.text(sys.maxsize, marks=False)
             return text, counting.count(self.meter, text)
 
-        guess = max_tokens * 5 // 6  # Escapes take the rest.
+        guess = max_tokens * 5 // 6  # About a sixth of the budget goes on JSON's escapes.
         return largest_fitting(draft, lambda each: each[1], max_tokens, 1, max_tokens, guess)
 
     def _ranking(self) -> Ranking:

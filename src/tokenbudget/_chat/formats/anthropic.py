@@ -226,7 +226,8 @@ def _add_breakpoint(raw: Any, control: Any) -> Any:
 
 
 def with_breakpoint_on_block(raw: Any) -> Any:
-    """One on a whole message would also cover a block that is added to it, so it is moved."""
+    """Moves a whole message's cache breakpoint to its last block, so that an added block is after
+    it."""
     control = get(raw, "cache_control")
     moved = control and _add_breakpoint(edited(raw, {("cache_control",): REMOVED}), control)
     return moved or raw

@@ -30,7 +30,7 @@ _ROLES: dict[str, Role] = {
 
 
 def is_message(raw: Any) -> bool:
-    if type(raw) is dict:  # To find that a class lacks an attribute is slow.
+    if type(raw) is dict:  # This spares dicts the slower tests below.
         return False
     return hasattr(type(raw), "content_blocks") and hasattr(raw, "additional_kwargs")
 

@@ -87,7 +87,7 @@ def read_request(request: Mapping[str, Any]) -> Request:
 
 
 def is_conversation(request: Mapping[str, Any]) -> bool:
-    """As far as its keys say. Embeddings and speech have an `input` too."""
+    """Whether its keys are a chat's. Requests for embeddings and speech have an `input` too."""
     holders = request, request.get("extra_body") or {}
     if any(each.get(key) is not None for each in holders for key in ("messages", gemini.LIST_KEY)):
         return True

@@ -32,5 +32,5 @@ def excess(trimmed: Trimmed, pinned: Container[int]) -> dict[int, list[Keys]]:
 
 
 def _bytes(media: Media) -> int:
-    """As base64."""
+    """Its size in the request's body, as base64."""
     return len(media.data) if isinstance(media.data, str) else len(media.data) * 4 // 3

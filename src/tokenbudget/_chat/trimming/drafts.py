@@ -50,7 +50,7 @@ def merged(kept: Changes, *changes: Changes) -> Changes:
 
 
 class Drafts:
-    """With a `counter`, that decides what fits, and the costs only say where to ask it.
+    """If there is a `counter`, it decides what fits, and our own counts only guide the search.
 
     `make_costs` takes the most tokens of any one text that are worth counting. `lost_media` has,
     for some messages, the paths of media that become a note in any case.
@@ -105,7 +105,7 @@ class Drafts:
         return int(self.max_tokens * share)
 
     def units(self) -> Iterator[range]:
-        """Newest first. Each is read when it is first needed."""
+        """The history's units, newest first. Each is read when it is first needed."""
         yield from self._units[:]
         for unit in self._older:
             self._units.append(unit)
@@ -115,7 +115,7 @@ class Drafts:
         return [*self.units()]
 
     def step_with_thinking(self, last_unit: range) -> int | None:
-        """Without interleaved thinking, Claude thinks once in a turn, and needs that to its end."""
+        """The step that holds this turn's only thinking, which Claude needs until the turn ends."""
         history, model = self.history, self.costs.model
         is_claude = model is not None and model.maker == "claude" and not binds_thinking(model)
         if not (is_claude and last_unit and self.costs.envelope.thinking in (None, "on")):
@@ -263,7 +263,8 @@ class Drafts:
         return self.measure(self.messages(kept))
 
     def too_small(self, smallest: Changes) -> BudgetError:
-        """Texts that are over the budget alone are counted on, so that the error is exact."""
+        """The error for a budget that is too small. Huge texts are counted further, to make it
+        exact."""
         costs, history = self._make_costs(EXACT_NEED_TOKENS + self.max_tokens), self.history
         measure = self._counter or costs.total
         systems = {index: WHOLE for index in history.systems if index in smallest}

@@ -74,7 +74,7 @@ def tokens_for(dropped: Message, costs: Costs) -> int:
 
 
 def _dropped_calls(history: History, kept: Sequence[Message]) -> Iterator[str]:
-    """Newest first."""
+    """A line for each call that was dropped, newest first."""
     indexes = {message.index for message in kept}
     for index in range(len(history) - 1, -1, -1) if history.task is not None else ():
         if index not in indexes and history.roles[index] == "assistant":

@@ -53,7 +53,8 @@ class Trimmed:
         return {each for each in self.costs.caveats(self.messages) if isinstance(each, Hidden)}
 
     def with_text_in_gap(self, text: str) -> Trimmed:
-        """For a history that was trimmed with no note."""
+        """A copy with a text, such as a summary, where messages went. The trim must have added no
+        note."""
         kept, position = self.messages, gaps.place_of_gap(self.messages, self._drafts.first_step)
         added = gaps.as_messages(text, kept, position)
         trimmed = Trimmed(self._drafts, [*kept[:position], *added, *kept[position:]], self._reasons)
@@ -61,7 +62,8 @@ class Trimmed:
         return trimmed
 
     def with_latest_words(self, extend: Callable[[Message], Message], full: Trimmed) -> Trimmed:
-        """It is measured as `full` is, since this trim counts no text past its smaller budget."""
+        """A copy in which the user's latest message is extended. It is measured under `full`'s
+        budget."""
         index = self.history.latest_words
         kept = [extend(each) if each.index == index is not None else each for each in self.messages]
         trimmed = Trimmed(full._drafts, self._drafts.finished(kept, is_trimmed=True), self._reasons)
@@ -69,7 +71,7 @@ class Trimmed:
         return trimmed
 
     def warn(self) -> None:
-        """Of the cuts that change what the model is asked to do."""
+        """Logs a warning if system text or the user's latest message was shortened."""
         history = self.history
         for index, now in self.shortened.items():
             is_system = now.role == "system"

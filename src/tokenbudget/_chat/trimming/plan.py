@@ -37,7 +37,7 @@ class Plan:
         self.reasons: dict[int, str] = {}
         self.dropped: set[int] = set()
         self.last_unit = range(self.history.opening, self.history.opening)
-        #: Those that take over half of the budget.
+        #: The units that take over half of the budget.
         self.heavy_units: list[Unit] = []
         self._units: list[Unit] = []
         self._sizes = {NOTE: 0}
@@ -121,7 +121,7 @@ class Plan:
         return self.drafts.max_tokens - sum(self.drafts.costs.frame) - self.tokens_of(indexes)
 
     def units(self) -> list[Unit]:
-        """What is left of each, oldest first."""
+        """The kept messages of each unit, oldest first."""
         if self.dropped:
             left = ([at for at in unit if at in self.kept] for unit in self._units)
             self._units = [*filter(None, left)]
@@ -143,14 +143,16 @@ class Plan:
         return [index for index in heavy if self._sizes[index] > half and index not in spared]
 
     def is_oversized_step(self, unit: Unit) -> bool:
-        """Calls' arguments aren't shortened, unless the caller asks for that."""
+        """Whether its calls take most of the budget, and can't be shortened since `shorten_calls`
+        is off."""
         calls = (at for at in unit if self.history.roles[at] == "assistant")
         is_step = any(self.history[at].results for at in unit)
         most = self.share(shares.OVERSIZED_STEP)
         return is_step and self.tokens_of(calls) > most and not self.drafts.options.shorten_calls
 
     def can_go_alone(self, step: Unit) -> bool:
-        """Only if another step follows, or else two turns of one speaker would meet."""
+        """Whether the step can be dropped by itself. Another must follow, or two user turns would
+        meet."""
         if any(index in self.staying.all for index in step):
             return False
         roles = self.history.roles
@@ -180,7 +182,7 @@ class Plan:
             yield unit, index, Allowance(cleared=cleared, removes_attachments=at is None)
 
     def cleared_units(self) -> Iterator[Unit]:
-        """Those that have lost a result or an attachment, and may be dropped."""
+        """The units that have lost a result or an attachment, and may be dropped."""
         for unit in self.units() if self.reasons else ():
             is_cleared = any(
                 self.kept[at].cleared or self.kept[at].removes_attachments for at in unit

@@ -66,7 +66,7 @@ class DiffRanking(Ranking):
         return without_escapes(self.text[start:end])
 
     def _line(self, index: int) -> str:
-        """Its opening, without colours."""
+        """The start of one line of the diff, without colour codes."""
         start, end = self.unit(index) if index < len(self) else (0, 0)
         return self.shown(start, min(end, start + 400))
 

@@ -147,7 +147,7 @@ def _scores(lines: list[str]) -> array[float]:
         nth = seen[shape] = seen[shape] + 1
         alarm = alarms[shape] = alarm_of(line) if nth <= _READINGS else alarms[shape]
         points = alarm * max(_weight_of_place(distance, alarm), monotony) if alarm else 0
-        if monotony:  # Its usual errors are routine.
+        if monotony:  # In a log that repeats itself, errors that come often are routine.
             alike = times[kinds[shape]]
             points = points * alike ** (-monotony / 8) + _RARE_POINTS * monotony / alike
             points *= 1 - monotony / 2 * (alarm < GRAVE_POINTS)

@@ -45,7 +45,7 @@ _NAME = re.compile(r"""(?<!\S)[^\s\d_./"]*[\d_./"]\S*""")
 
 
 def both_ends(line: str) -> str:
-    """All that is read of a line, to score it."""
+    """The start and the end of a long line, which are all that is read to score it."""
     return line if len(line) <= 400 else line[:300] + line[-100:]
 
 

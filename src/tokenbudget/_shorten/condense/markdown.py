@@ -40,7 +40,7 @@ class MarkdownRanking(Ranking):
         yield from self.units(0, len(self.text))
 
     def _growing(self, start: int, end: int) -> Iterator[tuple[int, Span]]:
-        """A section's units, each with the characters that come before it."""
+        """A section's sentences and lines, each with its distance from the section's start."""
         chars = 0
         for span in self.units(start, end):
             block = self._block_at(span[0])

@@ -61,7 +61,7 @@ class _Claimant:
 
 
 class Packer:
-    """For one budget."""
+    """Fills one budget with ranges of a text, serving each claim up to its share."""
 
     def __init__(self, meter: Meter, ranking: Ranking, max_tokens: int) -> None:
         self._meter = meter
@@ -91,7 +91,8 @@ class Packer:
         return total / max(self.max_tokens, 1)
 
     def pack(self, claims: Iterable[Claim]) -> Packing:
-        """Of claims that are level, the earlier one goes first."""
+        """The claim that is furthest below its share takes the next range. Ties go to the earlier
+        claim."""
         waiting = [_Claimant(iter(spans), share) for spans, share in claims if share > 0]
         while waiting:
             claimant = min(waiting, key=lambda each: each.used / each.share)
@@ -133,7 +134,8 @@ class Packer:
         self._recount()
         while self._used > self.max_tokens and self._steps:
             self._room -= self._used - self.max_tokens
-            self._waiting += self._steps.pop()[-1:] * 2  # Whole, and then in part.
+            # The range is listed twice, to be tried again whole and then in part.
+            self._waiting += self._steps.pop()[-1:] * 2
             self._kept, self._counted_steps = SpanSet(self._parts(len(self._steps))), -1
             self._recount()
 

@@ -28,5 +28,6 @@ def cleaned(line: str, *, stamped: bool) -> str:
     if "\r" in line:
         overwritten, _, line = line.rpartition("\r")
         if "\x1b[" in line and not re.search(r"\x1b\[[012]?K", line) and not without_escapes(line):
-            line = overwritten.rpartition("\r")[2]  # A colour alone overwrites nothing.
+            # A colour code alone doesn't redraw the line, so the text before it is still seen.
+            line = overwritten.rpartition("\r")[2]
     return without_escapes(line)

@@ -27,7 +27,8 @@ def item_text(item: Any, siblings: Container[int] = ()) -> str:
         elif isinstance(value, bytes):  # A number in parsed JSON.
             words.append(value.decode("ascii", "ignore"))
         elif value is not None and id(value) not in seen:
-            seen[id(value)] = value  # Held, so that no converted value can take its id.
+            # The value is kept alive, so that Python can't give its id to another.
+            seen[id(value)] = value
             pending += _inside(value, siblings)[::-1]
     return " ".join(words)
 

@@ -87,7 +87,8 @@ def approximate_chars(value: Any, cap: int) -> int:
             else:
                 continue
             if len(pending) > MAX_DEPTH + 1:
-                return total  # Reported as small, so it is serialised at once and raises.
+                # A value with no JSON is reported as small, so that writing it raises the error.
+                return total
             break
         else:
             pending.pop()

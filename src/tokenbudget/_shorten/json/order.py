@@ -55,7 +55,8 @@ class Reveal(NamedTuple):
     offset: float
     position: int
     key: Any = None
-    #: For a wide record among others, the offset that takes each kind past all of them.
+    #: In a list of wide records, the delay that shows one kind of member in all before the next
+    #: kind.
     spread: float = 0
     #: Whether it is a row: an item or an entry, whose first members come together.
     is_row: bool = False
@@ -77,12 +78,12 @@ def queues(part: Part, reveal: Reveal, *, both_ends: bool) -> list[Iterator[Reve
 
 
 def tier_of(preference: Preference) -> float:
-    """Between the pins and the rest."""
+    """The tier of a preferred part, which lies between the pinned parts and the rest."""
     return FREE - 1 / (preference.rank + 2)
 
 
 def preferred_queues(part: Part) -> list[Iterator[Reveal]]:
-    """The members on the way to preferred parts. The usual queues offer them again, too late."""
+    """Reveals the members that lead to preferred parts, earlier than their usual queues would."""
     branches, keys = part.preferred, part.value if isinstance(part.value, dict) else None
     positions = {key: at for at, key in enumerate(keys)} if keys and branches.named else {}
     named = []
@@ -173,7 +174,8 @@ def _items(array: Part, reveal: Reveal, indexes: Iterator[int]) -> Iterator[Reve
 
 
 def _unusual_items(collection: Part) -> Iterator[Reveal]:
-    """After the first item, they take turns with those that follow it."""
+    """The order of an array's items: the first, and then unusual ones in turn with the next
+    ones."""
     for turn, (key, at) in enumerate(() if collection.is_pinned else collection.unusual.items()):
         yield Reveal(FREE, _LONG_START / 2 + turn * _HEADLINE_GAP, at, key, is_row=True)
 

@@ -35,7 +35,7 @@ class _Shown:
         self.level = level
         #: The node that it is shown together with: its parent's if it is `BOUND`, else itself.
         self.leader: _Shown = leader or self
-        #: The extent from which it is shown.
+        #: The size of the outline, in characters, from which this node is shown.
         self.since = 0
         #: The latest tier for what is inside it, which is earlier if it is preferred.
         self.tier: float = FREE
@@ -86,7 +86,8 @@ class JsonOutline:
         if blocker is None:
             return False
         pending = [blocker]
-        if not isinstance(parent.part.value, dict):  # Items come in turn, so the array ends here.
+        # An array shows its items in order, so it takes none after one that was skipped.
+        if not isinstance(parent.part.value, dict):
             pending = [item for item in parent.children if item.since >= blocker.since]
             parent.is_closed = True
         while pending:

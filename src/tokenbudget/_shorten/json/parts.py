@@ -183,7 +183,8 @@ class Part:
             return self._need_inside()
         except RecursionError:
             if self._depth > 2:
-                raise  # Near the root there is stack to spare, to find out why.
+                # The error is passed up to the root, where there is enough stack to find its cause.
+                raise
             raise fault_in((self.parent or self).original, self._name, as_data) from None
 
     def _need_inside(self) -> Need:

@@ -120,7 +120,8 @@ def truncate_json(
         text, convert = converting.dump(data, default), converting.as_parsed
         data = json_values.parse(text, "data", allow_nan=True)
     elif json_values.approximate_chars(data, _LIGHT_CHARS) < _LIGHT_CHARS and not drop:
-        with suppress(TypeError):  # The outline converts it, or says where it is.
+        # If a part has no JSON, the outline below converts it, or names its path in an error.
+        with suppress(TypeError):
             text = json_values.compact(data, "data")
     root = partial(
         Part, data, convert, "data", _paths(pin, data, "pin"), _paths(drop, data, "drop")

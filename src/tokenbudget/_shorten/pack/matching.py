@@ -61,7 +61,8 @@ class RankedFiles(RankedText):
         best = sorted((at for at in scores if scores[at] > least), key=lambda at: -scores[at])
         if not score:
             return [*map(layout.unit, best)]
-        files = sorted(layout.files, key=lambda file: file.role)  # For the scores that tie.
+        # Source comes first where scores tie.
+        files = sorted(layout.files, key=lambda file: file.role)
         passages = [at for file in files for at in file.passages]
         places = {at: place for place, at in enumerate(passages)}
 
@@ -82,7 +83,7 @@ class RankedFiles(RankedText):
 
 
 def _scores(layout: FilesLayout, query: str) -> dict[int, float]:
-    """By the index of the passage."""
+    """Each passage's score for the query, by the passage's index."""
     terms = [*relevance.term_counts(layout.text, layout.edges, query)]
     own = relevance.scores_of(terms, layout.edges)
     best = max(own.values(), default=1)

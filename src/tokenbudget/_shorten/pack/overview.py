@@ -48,7 +48,7 @@ _OVERVIEW_WORDS = frozenset(
 
 
 def asks_for_overview(query: str) -> bool:
-    """As "Explain this repo" does, which names nothing to search for."""
+    """Whether a query names nothing to search for, like "Explain this repo"."""
     return {*telling_words(query)} <= _OVERVIEW_WORDS
 
 
