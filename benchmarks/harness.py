@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import tiktoken
 
 from tokenbudget import TextTokenizer
-from tokenbudget.compare._standard import standard_sample
+from tokenbudget.compare._comparison import standard_sample
 
 from . import corpora
 

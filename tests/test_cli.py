@@ -15,7 +15,7 @@ import pytest
 import tokenbudget
 from tokenbudget._io import files
 from tokenbudget._io.decoding import Decoding
-from tokenbudget._text import excerpts
+from tokenbudget._text import truncating
 
 from . import texts, zoo
 from .test_files import SAVED, count
@@ -164,7 +164,7 @@ def test_an_excerpt_truncates_as_the_whole_file_does(name, form, keep, monkeypat
         file = Watched(gzip.compress(saved.encode()) if form == "gzip" else saved.encode(form))
         with files.opened(file) as opened:
             read_end = partial(files.read_end, opened, Decoding())
-            part = excerpts.excerpt(tok._meter, opened.text(Decoding()), budget, keep, read_end)
+            part = truncating.excerpt(tok._meter, opened.text(Decoding()), budget, keep, read_end)
         options = {"keep": keep, "boundary": "sentence"}
         assert tok.truncate(part, budget, **options) == tok.truncate(text, budget, **options)
     assert len(file.getvalue()) > 1_200_000

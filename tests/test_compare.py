@@ -10,7 +10,7 @@ import tiktoken
 
 from tokenbudget._engines.bundled import BundledCodec
 from tokenbudget.compare import compare, update_leaderboard
-from tokenbudget.compare._stores import store_at
+from tokenbudget.compare._leaderboard import store_at
 
 from . import hub_stand_in, texts, zoo
 

@@ -16,7 +16,7 @@ from benchmarks.documents import pdf_of
 from tokenbudget import get_tokenizer
 from tokenbudget._ui import names, views
 from tokenbudget.compare import _comparison, compare, update_leaderboard
-from tokenbudget.compare._stores import store_at
+from tokenbudget.compare._leaderboard import store_at
 
 from . import hub_stand_in, office_files, texts, zoo
 from .condense_samples import SAMPLES

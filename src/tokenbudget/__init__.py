@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     from ._fields.rule import Rule
     from ._requests.guard import Guard
     from ._requests.overflows import Overflow, parse_overflow
-    from ._shorten.condensed import Condensed
     from ._shorten.pack.packing import Packed
+    from ._shorten.shortener import Condensed
 
 __version__ = "0.4.0"
 __all__ = [
@@ -79,7 +79,7 @@ _LAZY = {
     "_chat.recall_tool": ("RECALL_TOOL",),
     "_chat.sizes": ("RequestFit", "RequestSize"),
     "_chat.trim_options": ("TrimOptions",),
-    "_shorten.condensed": ("Condensed",),
+    "_shorten.shortener": ("Condensed",),
     "_shorten.pack.packing": ("Packed",),
     "_fields.results": ("FieldFit", "Fit"),
     "_fields.rule": ("Rule",),

@@ -16,11 +16,11 @@ from ._outline.boundaries import BOUNDARIES, Boundary
 from ._public import public
 from ._shorten.options import CondenseFormat, Focus, check_focus
 from ._support import checks, timing
-from ._support.columns import texts_in
+from ._support.checks import texts_in
 from ._support.forks import OnceTable
 from ._support.lazy import assignable_property, cached_property
 from ._support.timing import timed
-from ._text import batching, counting, splitting, truncating
+from ._text import counting, splitting, truncating
 from ._text.chunk import Chunk
 from ._text.chunking import FORMATS, Chunker, Format
 from ._text.meter import Meter
@@ -36,10 +36,10 @@ if TYPE_CHECKING:
     from ._fields.results import Fit
     from ._fields.rule import Rule
     from ._io.files import File
-    from ._models.facts import Facts
     from ._models.limits import Limits
-    from ._shorten.condensed import Condensed
+    from ._models.resolving import Facts
     from ._shorten.pack.packing import Packed
+    from ._shorten.shortener import Condensed
 
 AnyPath = str | os.PathLike[str]
 ValueT = TypeVar("ValueT")
@@ -127,13 +127,13 @@ class TextTokenizer:
 
     @cached_property
     def _facts(self) -> Facts:
-        from ._models.facts import facts_of
+        from ._models.resolving import facts_of
 
         return facts_of(self._source, self._model)
 
     @cached_property
     def _known_limits(self) -> Limits:
-        from ._models.facts import limits_of
+        from ._models.resolving import limits_of
 
         return limits_of(self._source, self._facts.model)
 
@@ -255,7 +255,7 @@ class TextTokenizer:
         Returns: An iterator of lists of `texts`, each within `max_tokens` and `max_items`.
         Raises: `BudgetError`, with its index, for a text that is over the cap alone.
         """
-        return batching.batches(
+        return counting.batches(
             self._meter,
             texts_in(texts),
             checks.integer(max_tokens, "max_tokens", 0),
@@ -428,7 +428,7 @@ class TextTokenizer:
         Returns: A `Condensed`, whose `text` is also its `str()`.
         Raises: `InputTooLargeError` for over 100 million characters.
         """
-        from ._shorten.condensed import condense
+        from ._shorten.shortener import condense
 
         focus = check_focus(format, query, score)
         return condense(self._meter, checks.text(text), self._budget(max_tokens), focus)
@@ -534,10 +534,9 @@ class TextTokenizer:
             return Chunker(self._meter, max_tokens, overlap, boundary)
         if boundary != "sentence":
             raise ValueError(f"format chooses where to cut, so leave out boundary={boundary!r}.")
-        from ._outline.formats import OUTLINES
         from ._outline.outline import Outline
         from ._shorten.condense.detecting import detect
-        from ._text.structured import ContextChunker, OutlineChunker
+        from ._text.structured import OUTLINES, ContextChunker, OutlineChunker
 
         def outline_of(text: str) -> Outline:
             return OUTLINES.get(detect(text) if format == "auto" else str(format), Outline)(text)

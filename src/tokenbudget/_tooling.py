@@ -10,7 +10,7 @@ from typing import Any
 from ._engines import sources
 from ._io import files
 from ._outline.boundaries import Boundary
-from ._text import excerpts
+from ._text import truncating
 from ._text.chunk import Chunk
 from ._text.chunking import Format
 from ._text.truncating import Keep
@@ -43,7 +43,7 @@ def excerpt(
     keep: Keep,
     read_end: Callable[[int], str | None],
 ) -> str:
-    return excerpts.excerpt(tok._meter, pieces, max_tokens, keep, read_end)
+    return truncating.excerpt(tok._meter, pieces, max_tokens, keep, read_end)
 
 
 def vocab_size(tok: TextTokenizer) -> int | None:

@@ -14,16 +14,19 @@ from .._text.meter import Meter
 from .access import Keys
 from .counting import chat_models
 from .counting.base import Costs
-from .counting.choosing import costs_for
+from .counting.claude import ClaudeCosts
+from .counting.gemini import GeminiCosts
+from .counting.open_models import OpenModelCosts
 from .counting.openai import OpenAICosts
 from .counting.sizer import Sizer, TextCaches
 from .counting.templates import TemplateCosts
 from .envelope import Envelope
-from .formats.reading import read_message
+from .formats import completions, responses
+from .formats.reading import format_of, read_message
 from .message import Message, malformed
 from .sizes import RequestSize
 from .trim_options import CheckedOptions
-from .trimming import caps, reducing
+from .trimming import outcome, reducing
 from .trimming.drafts import Drafts
 from .trimming.outcome import Trimmed, size_of
 
@@ -94,7 +97,7 @@ class Chat:
             while True:
                 drafts = Drafts(raws, max_tokens, options, make_costs, measure, lost_media)
                 trimmed = reducing.trimmed(drafts, has_more_room=has_more_room)
-                over = caps.excess(trimmed, drafts.pinned) if has_caps else {}
+                over = outcome.excess(trimmed, drafts.pinned) if has_caps else {}
                 if all({*paths} <= {*lost_media.get(index, ())} for index, paths in over.items()):
                     return trimmed
                 # The notes free tokens, which may bring back older messages with more media.
@@ -147,3 +150,34 @@ def _ask(counter: Counter, messages: Sequence[Message]) -> int:
     with checks.noting("counter is called with a list of messages, and returns their tokens."):
         tokens = counter([message.raw for message in messages])
     return checks.integer(tokens, "What counter returns", 0)
+
+
+def costs_for(
+    sizer: Sizer, model: Model | None, spelling: str | None, envelope: Envelope, raws: Sequence[Any]
+) -> Costs:
+    formula = chat_models.from_user(spelling, model and model.name)
+    if formula or model is None or model.maker == "openai":
+        if model is None and spelling:
+            # A name that only starts like a known one, such as a deployment's.
+            formula = formula or chat_models.shipped(spelling)
+        api, is_parallel = _openai_api(envelope, raws), partial(_answers_parallel_calls, raws)
+        return OpenAICosts(sizer, model, envelope, api, formula, is_parallel)
+    if model.maker == "claude":
+        return ClaudeCosts(sizer, model, envelope)
+    if model.maker == "gemini":
+        return GeminiCosts(sizer, model, envelope)
+    return OpenModelCosts(sizer, model, envelope)
+
+
+def _openai_api(envelope: Envelope, raws: Sequence[Any]) -> str | None:
+    """Which of OpenAI's APIs is meant, going by the request, its tools or its last message."""
+    last = read_message(raws[-1], len(raws) - 1).api if raws and envelope.api is None else None
+    hints = [envelope.api, *(tool.api for tool in envelope.tools), last]
+    return next((api for api in hints if api in (completions.API, responses.API)), None)
+
+
+def _answers_parallel_calls(raws: Sequence[Any], message: Message) -> bool:
+    index = message.index or 0
+    beside = (at for at in (index - 1, index + 1) if 0 <= at < len(raws))
+    roles = (format_of(raws[at], at).glance(raws[at], at)[0] for at in beside)
+    return len(message.results) > 1 or "tool" in roles

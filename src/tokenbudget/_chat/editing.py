@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from .._shorten.json import json_values
 from .._shorten.json.outline import ELLIPSIS
-from .._support.levelling import level_off
+from .._support.search import level_off
 from .access import REMOVED, Keys, edited, is_list, to_json
 from .counting.base import arguments_of
 from .counting.sizer import Sizer

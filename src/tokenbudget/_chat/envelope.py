@@ -8,8 +8,7 @@ from functools import reduce
 from typing import Any, Literal, NamedTuple
 
 from .access import Keys, get
-from .caveats import Caveat
-from .message import Message, Tool
+from .message import Caveat, Message, Tool
 
 # Ollama's ways to ask for any amount of output.
 _NO_LIMIT = (-1, -2)

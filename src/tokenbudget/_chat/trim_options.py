@@ -8,8 +8,7 @@ from typing import Any, Literal, TypedDict
 
 from .._public import public
 from .._support import checks
-from .history import History
-from .observations import Observations
+from .history import History, Observations
 
 
 @public()

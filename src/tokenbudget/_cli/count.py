@@ -6,10 +6,14 @@ In a folder, hidden, git-ignored and binary files are skipped. --extract reads i
 from __future__ import annotations
 
 import argparse
+import math
 import sys
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
+from itertools import accumulate
 from typing import IO, Any
 
 from .._loading import DEFAULT
@@ -19,7 +23,9 @@ from .data_sets.base import Complain, Record
 from .data_sets.fields import columns_of
 from .data_sets.opening import open_data_set
 from .input_files import InputFiles
-from .statistics import Distribution
+
+_BARS = 10
+_BAR_CELLS = 40
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -157,3 +163,47 @@ class _Count:
             print(f"{name:8}{'-' if figure is None else format(figure, ','):>12}")
         if sys.stdout.isatty():
             print("", *self._distribution.histogram(), sep="\n")
+
+
+class Distribution:
+    def __init__(self) -> None:
+        #: How many records have each size.
+        self.sizes: Counter[int] = Counter()
+
+    def figures(self) -> dict[str, int | float | None]:
+        """A percentile is the smallest size that at least that share of the records is within."""
+        sizes, records = sorted(self.sizes), self.sizes.total()
+        total = sum(size * times for size, times in self.sizes.items())
+        if not records:
+            return {"records": 0, "total": 0} | dict.fromkeys("mean median p95 p99 max".split())
+        within = list(accumulate(self.sizes[size] for size in sizes))
+
+        def ranked(rank: int) -> int:
+            return sizes[bisect_left(within, rank)]
+
+        middle = ranked((records + 1) // 2) + ranked(records // 2 + 1)
+        return {
+            "records": records,
+            "total": total,
+            "mean": round(total / records, 2),
+            "median": middle / 2 if middle % 2 else middle // 2,
+            "p95": ranked(math.ceil(records * 95 / 100)),
+            "p99": ranked(math.ceil(records * 99 / 100)),
+            "max": sizes[-1],
+        }
+
+    def histogram(self) -> Iterator[str]:
+        """Bars of one width up to the 99th percentile, and one for the outliers."""
+        if not self.sizes:
+            return
+        least, most = min(self.sizes), max(self.sizes)
+        width = (int(self.figures()["p99"] or 0) - least) // _BARS + 1
+        bars: Counter[int] = Counter()
+        for size, times in self.sizes.items():
+            bars[min((size - least) // width, _BARS)] += times
+        digits = len(f"{most:,}")
+        for bar in range(max(bars) + 1):
+            low = least + bar * width
+            high = most if bar == max(bars) else low + width - 1
+            cells = "█" * math.ceil(_BAR_CELLS * bars[bar] / max(bars.values()))
+            yield f"{low:>{digits},} to {high:>{digits},} │{cells} {bars[bar]:,}"

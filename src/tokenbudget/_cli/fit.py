@@ -18,15 +18,15 @@ from typing import IO, Any
 from .._errors import BudgetError
 from .._io import disk, files
 from .._io.decoding import Decoding
+from .._io.signatures import ARCHIVE_SUFFIXES, suffix_of
 from .._loading import DEFAULT
 from .._shorten.options import CONDENSE_FORMATS
-from .._support.suffixes import ARCHIVE_SUFFIXES, suffix_of
 from .._text.truncating import KEEPS
 from . import inputs, options, record_sizes, terminal
-from .complaints import Complaints
 from .data_sets.base import DataSet, Output, Record
 from .data_sets.fields import Selector, columns_of
 from .data_sets.opening import is_parquet, open_data_set
+from .input_files import Complaints
 
 _DATA_SUFFIXES = ("jsonl", "ndjson", "json", "csv", "tsv", "parquet", "xlsx", "xls")
 

@@ -13,11 +13,9 @@ from .._support import paths, records
 from .._support.paths import Branches, Paths
 from .classifying import Case, Setting, Treatment, classify, is_hidden, selects_inside
 from .containers import CollectionNode, EveryKeyNode, RecordNode, WideRecordNode
-from .frames import FrameNode
 from .histories import HistoryNode, MessagesNode
-from .leaves import IndivisibleNode, JsonNode, TextNode, WholeNode
-from .limits import LimitedNode
-from .nodes import Cut, GiveUp, Job, Node, Place
+from .leaves import FrameNode, IndivisibleNode, JsonNode, TextNode, WholeNode
+from .nodes import Cut, GiveUp, Job, LimitedNode, Node, Place
 from .rule import NO_RULE, Rule, condenses, sets_method
 from .shapes import (
     has_file_names,

@@ -8,11 +8,10 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from .._shorten.json.kinds import PHRASE_CHARS
+from .._shorten.json.parts import PHRASE_CHARS
 from .._support import records
 from .._support.lazy import cached_property
-from .._support.levelling import level_off
-from .._support.search import largest_fitting
+from .._support.search import largest_fitting, level_off
 from .._text import counting
 from .leaves import text_of
 from .nodes import Cut, Job, Loss, Node, Place

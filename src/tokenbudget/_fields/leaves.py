@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import islice
 from typing import Any
 
 from .._errors import KeyTypeError
 from .._outline.cut_points import between_words
 from .._shorten.json import json_values
-from .._shorten.json.converting import as_data
+from .._shorten.json.converting import as_data, csv_of
 from .._shorten.json.matches import matching_paths
 from .._shorten.json.outline import ELLIPSIS, JsonOutline
 from .._shorten.json.parts import Part
@@ -20,9 +21,10 @@ from .._shorten.shortener import Shortened, Shortener, Style
 from .._support import records
 from .._support.lazy import cached_property
 from .._support.records import RECORD_KEYS
-from .._support.search import smallest_enough
+from .._support.search import largest_fitting, smallest_enough
 from .._text import counting
-from .nodes import Cut, Job, Node, Place
+from .nodes import Cut, Job, Loss, Node, Place
+from .ranking import ItemOrder
 from .rule import NO_RULE, Rule, condenses, sets_method
 
 #: A value with fewer characters than this is written whole to be measured.
@@ -37,6 +39,10 @@ _ends_style = lru_cache(64)(Style)
 _DIFF_WEIGHT = 2
 _LEFT_OUT = ("left out",)
 _EMPTIED = Cut("", ("",), 0, 0, truncated=True, actions=_LEFT_OUT)
+
+
+# A first guess at the tokens of a cell, which the search corrects.
+_CELL_TOKENS = 4
 
 
 def _for_a_template(value: Any) -> Any:
@@ -317,3 +323,48 @@ class JsonNode(Node):
         """How many items a cut lost. The members of a record don't count as items."""
         whole = self.place.value
         return len(whole) - sum(key in whole for key in kept) if len(whole) > RECORD_KEYS else 0
+
+
+class FrameNode(Node):
+    """It loses whole rows, as a list of records would, and counts as its CSV."""
+
+    def _rows(self, indexes: Any) -> Any:
+        frame = self.place.value
+        return frame.iloc[indexes] if hasattr(frame, "iloc") else frame[indexes, :]
+
+    @cached_property
+    def _order(self) -> ItemOrder:
+        frame = self.place.value
+        rows = frame.to_dict("records") if hasattr(frame, "iloc") else frame.to_dicts()
+        return ItemOrder(self.job, self.place._replace(value=rows), self.rule)
+
+    def _measure(self, ceiling: int) -> Cut | None:
+        frame = self.place.value
+        if len(frame) > ceiling:
+            return None
+        text = csv_of(frame)
+        tokens = counting.count(self.job.meter, text, ceiling)
+        return Cut(frame, (text,), tokens, tokens or 1) if tokens <= ceiling else None
+
+    def costs_with_an_item(self, ceiling: int) -> list[int]:
+        return [self._with_rows(min(len(self.place.value), 1)).cost]
+
+    def _shorten(self, cost: int) -> Cut:
+        rows, columns = self.place.value.shape
+        most, row_tokens = min(rows, cost), _CELL_TOKENS * columns + 1
+        found = largest_fitting(
+            self._with_rows, lambda cut: cut.cost, cost, 0, most, cost // row_tokens, row_tokens
+        )
+        return found or self._with_rows(0)
+
+    def _with_rows(self, count: int) -> Cut:
+        indexes = sorted(islice(self._order.in_turn(), count)) if count else []
+        text, dropped = csv_of(kept := self._rows(indexes)), len(self.place.value) - count
+        tokens = counting.count(self.job.meter, text)
+        cut = Cut(kept, (text,), tokens, tokens or 1, dropped > 0, dropped_items=dropped)
+        if not dropped:
+            return cut
+        other = indexes[:-1] if count > 1 else [*indexes, int(indexes == [0])]
+        loss = Loss(dropped, count > 1, lambda: self._rows(other))
+        done = f"kept {count:,} of {count + dropped:,} rows"
+        return cut._replace(actions=(done,), losses=(loss,) * self.marks_losses)

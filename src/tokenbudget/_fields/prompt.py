@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, Protocol
 
 from .._errors import BudgetError, TokenBudgetError
 from .._support import checks, records
-from .._support.levelling import level_off
 from .._support.paths import Branches
+from .._support.search import level_off
 from .._text import counting
 from .choosing import field_node
 from .loss_marks import mark_for, with_marks

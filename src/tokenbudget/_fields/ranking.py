@@ -7,7 +7,7 @@ from itertools import chain, islice, zip_longest
 from typing import Any
 
 from .._shorten import record_order
-from .._shorten.json.item_text import item_text
+from .._shorten.json.matches import item_text
 from .._shorten.options import Focus
 from .._support import paths, records
 from .._text.truncating import Keep

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
-from .._shorten.json.kinds import PHRASE_CHARS
 from .._shorten.json.order import is_wide
+from .._shorten.json.parts import PHRASE_CHARS
 from .._support import records
 
 _DEEPEST = 100

@@ -10,9 +10,9 @@ from typing import IO, Any, NamedTuple
 
 from .._errors import BinaryFileError, InputTooLargeError
 from .._support import checks
-from .._support.suffixes import ARCHIVE_SUFFIXES
 from . import signatures
 from .decoding import ENCODING_ADVICE, Decoding
+from .signatures import ARCHIVE_SUFFIXES
 
 File = str | os.PathLike[str] | IO[str] | IO[bytes]
 

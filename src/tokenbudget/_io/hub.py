@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from .._errors import HubError, missing_extra, summary
-from .._support.deadline import within
+from .._support.forks import within
 
 # A busy Hub is retried after 1, 2 and 4 seconds, or when it says. An unreachable one is not.
 _PATIENCE = {

@@ -1,4 +1,4 @@
-"""Tells what a file is by its first bytes."""
+"""Says what a file holds, by how it starts or by its suffix."""
 
 from __future__ import annotations
 
@@ -29,6 +29,9 @@ _BINARIES = {
 }
 
 
+ARCHIVE_SUFFIXES = {"gzip": "gz", "xz": "xz", "bzip2": "bz2", "zstd": "zst"}
+
+
 def archive_kind(head: bytes) -> str | None:
     return next((kind for kind, magic in _ARCHIVES.items() if re.match(magic, head)), None)
 
@@ -36,3 +39,9 @@ def archive_kind(head: bytes) -> str | None:
 def binary_kind(head: bytes) -> str | None:
     """In words for a message, such as "a PDF"."""
     return next((kind for kind, magic in _BINARIES.items() if re.match(magic, head, re.S)), None)
+
+
+def suffix_of(name: str) -> str:
+    """In lower case, and past that of any compression: "csv" for "Fares.CSV.gz"."""
+    suffixes = name.lower().rpartition("/")[2].split(".")[1:]
+    return next((each for each in suffixes[::-1] if each not in ARCHIVE_SUFFIXES.values()), "")

@@ -1,4 +1,4 @@
-"""Looks a model up by any spelling of its name."""
+"""Looks a model up by any spelling of its name, and says what its API asks of a request."""
 
 from __future__ import annotations
 
@@ -22,6 +22,9 @@ _ON_VERTEX = re.compile(
 _LOCAL_PREFIXES = ("local:", "hf.co/", "huggingface.co/")
 _CLOSED_MAKERS = ("openai", "claude", "gemini")
 _HOSTS_OWN_PREFIX = re.compile(r"^(?:databricks|snowflake|openai|anthropic)-")
+
+
+_MB = 1_000_000
 
 
 class Model(NamedTuple):
@@ -169,4 +172,39 @@ def warn_of_guess(model: Model) -> None:
         "%r is newer than the models that this release knows. It gets its family's newest "
         "tokenizer, so counts are estimates, and it has no limits: set context_window yourself.",
         model.name,
+    )
+
+
+class Caps(NamedTuple):
+    """An API's limits on the images and bytes of one request."""
+
+    images: int
+    bytes: int
+
+
+def caps_of(model: Model | None, *, on_bedrock: bool) -> Caps | None:
+    if model and model.maker == "claude":
+        has_long_window = (model.limits.context_window or 0) > 200_000
+        return Caps(600 if has_long_window else 100, (20 if on_bedrock else 32) * _MB)
+    if model and model.maker == "openai":
+        return Caps(1500, 512 * _MB)
+    return Caps(3600, 100 * _MB) if model and model.maker == "gemini" else None
+
+
+#: For each tier of Claude, the first version that refuses thinking once anything before it changes.
+_BINDS_THINKING_SINCE = {
+    "fable": (5, 1),
+    "mythos": (5, 2),
+    "opus": (5, 5),
+    "sonnet": (5, 5),
+    "haiku": (5, 5),
+}
+
+
+def binds_thinking(model: Model | None) -> bool:
+    if model is None or model.maker != "claude":
+        return False
+    return any(
+        tier in model.name and model.version >= since
+        for tier, since in _BINDS_THINKING_SINCE.items()
     )

@@ -1,15 +1,20 @@
-"""Turns a name or a path into the source of a tokenizer."""
+"""Turns a name or a path into the source of a tokenizer, and says what is known of its model."""
 
 from __future__ import annotations
 
 import os
 import re
+from typing import NamedTuple
 
+from .._engines import sources
 from .._engines.bundled import OPEN_VOCABULARIES
 from .._engines.openai.encodings import ENCODINGS
 from .._engines.sources import Named
 from .._errors import TokenizerLoadError, UnknownTokenizerError
 from .._support import checks
+from . import models
+from .limits import Limits
+from .models import Model
 from .names import looks_hosted, without_fine_tune
 
 # These makers' model names take precedence over a local path of the same name.
@@ -126,3 +131,31 @@ def near_matches(name: str) -> str:
     known = dict.fromkeys([*ENCODINGS, *OPEN_VOCABULARIES, *models])
     near = get_close_matches(name.lower().rpartition("/")[2], known)
     return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
+
+
+class Facts(NamedTuple):
+    name: str
+    exact: bool
+    model: Model | None
+
+
+def facts_of(source: sources.Source, spelling: str | None) -> Facts:
+    if vocabulary := sources.gguf_of(source):
+        # The family's rules count a request if the file's own template can't.
+        family = models.find_served(source.name) or models.find_served(vocabulary.name)
+        return Facts(source.name, vocabulary.is_exact, family or models.UNKNOWN)
+    is_vocabulary = spelling is None and getattr(source, "kind", "") == "bundled"
+    if model := models.find(source.name if is_vocabulary else spelling or ""):
+        return Facts(model.name, is_vocabulary or model.is_published, model)
+    return Facts(spelling or source.name, True, None)
+
+
+def limits_of(source: sources.Source, model: Model | None) -> Limits:
+    """This is apart from `facts_of`, since for a Hub id it may need the network."""
+    if pretrained := sources.pretrained_of(source):
+        from .._engines.huggingface.loading import declared_window
+
+        return Limits(declared_window(pretrained, getattr(source, "revision", None)))
+    if vocabulary := sources.gguf_of(source):
+        return Limits(vocabulary.window)
+    return model.limits if model else Limits()

@@ -9,9 +9,9 @@ from itertools import pairwise
 from .._support.lazy import cached_property
 from .._support.spans import Span
 from .boundaries import visible_end
-from .code_lines import Line, lines_of
 from .definitions import Definition, definitions_and_imports
 from .outline import Outline, scopes_at
+from .signatures import Line, lines_of
 from .units import VERBATIM, Group, TextUnit, Unit
 
 _DECORATOR = re.compile(r"@\w")

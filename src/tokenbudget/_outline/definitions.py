@@ -6,9 +6,8 @@ import re
 from dataclasses import dataclass
 
 from .._support.spans import Span
-from .code_lines import Line
 from .outline import Scope, ScopeKind
-from .signatures import kind_of
+from .signatures import Line, kind_of
 
 _IMPORT = re.compile(
     r"(?:import|from \S+ import|package|(?:pub )?use|using|require(?:_relative|_once)?"

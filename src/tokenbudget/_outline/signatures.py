@@ -1,8 +1,9 @@
-"""Recognises the line that opens a definition, in a dozen languages and in code that is broken."""
+"""Reads one line of source code: what is code in it, and what it defines."""
 
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from .outline import ScopeKind
 
@@ -49,6 +50,18 @@ _PROPERTY = re.compile(
 )
 
 
+# A line, together with the rest of any long string or comment that opens on it. Their insides may
+# be indented anyhow. Short strings and comments are passed over, since they may hold those quotes.
+_LINE = re.compile(
+    r"""(?msx) ^([ \t]*) (?=\S) ((?:/\*.*?(?:\*/|\Z))? (?:
+        [^\n"'`\#/]+
+        | "{3}.*?(?<!\\)"{3} | '{3}.*?(?<!\\)'{3} | `[^`]*`
+        | "(?:[^"\\\n]+|\\.)*"? | '(?:[^'\\\n]+|\\.)*'? | (?:\#|//)[^\n]* | [`/]
+    )*)"""
+)
+_COMMENTS = ("#", "//", "/*", "-- ", ";")
+
+
 def kind_of(line: str, whole: str, following: str, *, in_function: bool) -> ScopeKind | None:
     """`whole` is the line with those that close its brackets, and `following` is the next."""
     if _FUNCTION.match(line):
@@ -73,3 +86,23 @@ def kind_of(line: str, whole: str, following: str, *, in_function: bool) -> Scop
         return ScopeKind.FUNCTION
     is_declared = before or following.startswith(":") or re.search(r"\)\s*(?::|=>|= \w+;)", after)
     return ScopeKind.FUNCTION if is_declared and not in_function else None
+
+
+class Line:
+    __slots__ = ("code", "end", "indent", "is_comment", "start")
+
+    def __init__(self, found: re.Match[str]) -> None:
+        margin, code = found.groups()
+        self.start, self.indent = found.start(), len(margin.expandtabs())
+        self.code: str = code.rstrip()
+        self.end: int = self.start + len(margin) + len(self.code)
+        self.is_comment: bool = code.startswith(_COMMENTS)
+
+
+def lines_of(text: str) -> list[Line]:
+    lines = list(map(Line, _LINE.finditer(text)))
+    for below, line in pairwise(reversed(lines)):
+        # Code that is commented out often sits at the margin.
+        if line.is_comment and line.indent < below.indent:
+            line.indent = below.indent
+    return lines

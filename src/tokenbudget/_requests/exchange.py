@@ -14,7 +14,7 @@ from .._chat.formats.requests import with_output_limit
 from .._chat.sizes import RequestFit, RequestSize
 from .._chat.transcripts import spoken
 from .._errors import BudgetError
-from .._models.caps import binds_thinking
+from .._models.models import binds_thinking
 from .._support.cache import Cache
 from . import summaries
 from .fitter import Budget, Fitter, Fitting

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from types import ModuleType
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 from .._shorten.json.json_values import escape_surrogates
 from .._support import log
-from . import ollama_window, servers
+from . import servers
 from .event_streams import http_library_of
 from .exchange import GuardState
 from .http import Route, apost_guarded, post_guarded
@@ -100,7 +101,7 @@ class _SyncClient(_Client):
             return response, response
 
         def ask() -> int | None:
-            inquiry = ollama_window.Inquiry(request, body, loads=self.api.is_ollama)
+            inquiry = Inquiry(request, body, loads=self.api.is_ollama)
             with suppress(http_library_of(self.inner).HTTPError):
                 for question in inquiry.questions():
                     inquiry.hear(self.inner.send(question))
@@ -125,7 +126,7 @@ class _AsyncClient(_Client):
             return response, response
 
         async def ask() -> int | None:
-            inquiry = ollama_window.Inquiry(request, body, loads=self.api.is_ollama)
+            inquiry = Inquiry(request, body, loads=self.api.is_ollama)
             with suppress(http_library_of(self.inner).HTTPError):
                 for question in inquiry.questions():
                     inquiry.hear(await self.inner.send(question))
@@ -135,3 +136,35 @@ class _AsyncClient(_Client):
 
     async def aclose(self) -> None:
         await self.inner.aclose()
+
+
+class Inquiry:
+    """The caller sends each of the `questions` with the client of `chat`, the chat request, and
+    passes the response to `hear`. With `loads`, the model is loaded first, as that chat would."""
+
+    def __init__(self, chat: Any, body: Mapping[str, Any], *, loads: bool) -> None:
+        self._chat, self._body, self._loads = chat, body, loads
+        self._is_ollama = False
+        self.window: int | None = None
+
+    def questions(self) -> Iterator[Any]:
+        yield self._request("GET", "ps", None)
+        if self._loads and self._is_ollama:
+            load = {key: self._body[key] for key in ("model", "options") if key in self._body}
+            yield self._request("POST", "chat", load | {"messages": [], "stream": False})
+            yield self._request("GET", "ps", None)
+
+    def _request(self, method: str, name: str, json: Any) -> Any:
+        chat = self._chat
+        root = re.sub(r"/(?:v1/[\w/]+|api/chat)$", "", chat.url.path)
+        headers = {k: v for k, v in chat.headers.items() if not k.lower().startswith("content-")}
+        url = chat.url.copy_with(path=f"{root}/api/{name}")
+        return type(chat)(method, url, headers=headers, json=json, extensions=chat.extensions)
+
+    def hear(self, response: Any) -> None:
+        name = str(self._body.get("model")).lower()
+        with suppress(ValueError, LookupError, TypeError, AttributeError):  # It is another server.
+            for model in response.json()["models"]:
+                if model["name"].lower() in (name, f"{name}:latest"):
+                    self.window = int(model["context_length"])
+            self._is_ollama = True

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, get_args
 
+from .._io.signatures import suffix_of
 from .._support import checks
-from .._support.suffixes import suffix_of
 
 CondenseFormat = Literal[
     "auto", "log", "diff", "code", "markdown", "table", "json", "yaml", "html", "text"

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from . import records
+
 T = TypeVar("T")
 
 
@@ -80,3 +82,30 @@ def noting(note: str) -> Iterator[None]:
         if note not in notes:
             vars(error)["__notes__"] = [*notes, note]  # `add_note` needs Python 3.11.
         raise
+
+
+def texts_in(texts: Any) -> Iterator[str]:
+    """A null is the empty text. What is no collection of texts is refused at once."""
+    if hasattr(type(texts), "columns"):
+        raise TypeError(
+            f"texts is a whole {type(texts).__name__}. Pass a column, such as df['text']."
+        )
+    values = _values(items(texts, "texts"))
+    return (
+        text
+        if type(text) is str
+        else ""
+        if records.is_missing(text)
+        else text(text, f"texts[{index}]")
+        for index, text in enumerate(values)
+    )
+
+
+def _values(column: Any) -> Iterable[Any]:
+    """polars already gives `None` for a null."""
+    if hasattr(column, "to_pylist"):
+        return (scalar.as_py() for scalar in column)
+    if hasattr(column, "isna") and getattr(column, "ndim", 1) == 1:
+        pairs = zip(column, column.isna(), strict=True)
+        return (None if is_null else value for value, is_null in pairs)
+    return column  # type: ignore[no-any-return]

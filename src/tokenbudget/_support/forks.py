@@ -78,3 +78,23 @@ class OnceTable(Generic[T]):
                 finally:
                     self._locks.pop(key, None)
         return entry[1]
+
+
+def within(seconds: float, call: Callable[[], T]) -> T:
+    """The call's result, or `TimeoutError`. After a timeout it runs on in a daemon thread."""
+    from concurrent.futures import Future
+
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    thread.join(min(seconds, threading.TIMEOUT_MAX))
+    if not outcome.done():
+        raise TimeoutError(f"no answer within {seconds:g} seconds")
+    return outcome.result()

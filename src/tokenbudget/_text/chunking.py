@@ -8,10 +8,10 @@ from typing import Literal
 from .._engines.tokens import Ruler
 from .._errors import BudgetError
 from .._outline import boundaries, graphemes
-from .._outline.boundaries import Boundary
-from . import blanks, counting
+from .._outline.boundaries import Boundary, visible_end, whitespace_end
+from . import counting
 from .chunk import Chunk
-from .lookahead import Lookahead
+from .lookahead import Lookahead, fits
 from .meter import Meter
 from .truncating import retreat
 
@@ -19,6 +19,10 @@ Format = Literal["auto", "text", "markdown", "code"]
 FORMATS: tuple[Format, ...] = ("auto", "text", "markdown", "code")
 
 _BUFFER_CHARS = 1 << 20
+
+
+# A character takes at most one token for each of its bytes.
+_MOST_TOKENS_PER_CHAR = 4
 
 
 class Chunker:
@@ -44,7 +48,7 @@ class Chunker:
             ahead = Lookahead(self._meter, text, start, self._limit, chars)
             end, size = self._end(ahead, covered - start)
             if start + end > covered:
-                end, size = blanks.end_without_blank_chunk(ahead, covered - start, end, size)
+                end, size = end_without_blank_chunk(ahead, covered - start, end, size)
                 chunk = ahead.piece[:end]
                 yield Chunk(chunk, start, start + end, size + self._meter.overhead)
                 covered = start + end
@@ -153,3 +157,43 @@ def _numbered(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         chunk.line = line
         chunk.page = page + chunk.text.count("\f", 0, boundaries.whitespace_end(chunk.text, 0))
         yield (last := chunk)
+
+
+def end_without_blank_chunk(ahead: Lookahead, covered: int, end: int, size: int) -> tuple[int, int]:
+    r"""The chunk's `end` and `size`, moved if the next would be blank, which embedding APIs reject.
+
+    "It rained\n" in chunks of two tokens would end with "\n". It becomes "It" and " rained\n".
+    """
+    meter, text, start, limit = ahead.meter, ahead.text, ahead.start, ahead.limit
+    if not text[start + end : start + end + 1].isspace() or ahead.piece[:end].isspace():
+        return end, size
+    run_end = whitespace_end(text, start + end)
+    is_last = run_end == len(text)
+    # The next chunk has to get this far to hold anything visible.
+    reach = run_end if is_last else graphemes.around(text, run_end + 1)[1]
+    is_near = (reach - start - end + 1) * _MOST_TOKENS_PER_CHAR <= limit
+    if not is_last and (is_near or fits(meter, text, start + end, reach, limit)):
+        return end, size
+    words_end = visible_end(ahead.piece, 0, end)
+    for other in _other_ends(ahead, max(covered, 0), words_end):
+        # Whitespace between two visible characters can be shared between two chunks.
+        room = limit if is_last or other >= words_end else 2 * limit - 1
+        is_whole = graphemes.around(ahead.piece, other)[0] == other
+        is_enough = not (is_last and words_end <= other < len(text) - start)
+        if is_whole and is_enough and fits(meter, text, start + other, reach, room):
+            tokens = ahead.count(other)
+            if tokens <= limit and ahead.piece[:other].strip():
+                return other, tokens
+    return end, size
+
+
+def _other_ends(ahead: Lookahead, covered: int, words_end: int) -> Iterator[int]:
+    """Ends to try: in the whitespace, then before the last word, then inside that word."""
+    piece = ahead.piece
+    furthest = ahead.tokens.cut(min(ahead.limit, ahead.tokens.size))[0]
+    if piece[words_end:furthest].isspace():
+        yield furthest
+    words = boundaries.gaps(piece[:words_end], "word", covered, words_end)
+    last_word = next((gap for gap in reversed(words) if gap[1] < words_end), ())
+    last_grapheme = graphemes.around(piece, words_end - 1)[0]
+    yield from (end for end in (*last_word, last_grapheme) if end > covered)

@@ -8,6 +8,7 @@ from contextlib import closing
 from itertools import chain
 from typing import TypeVar
 
+from .._errors import EXACT_NEED_TOKENS, BudgetError
 from .meter import SEGMENT_CHARS, Meter
 from .streams import Segment
 from .threads import ordered_map, thread_count
@@ -123,3 +124,25 @@ def _add_up(counts: Generator[int, None, None], ceiling: int) -> int:
             if total > ceiling:
                 return ceiling + 1
     return total
+
+
+def batches(
+    meter: Meter, texts: Iterable[str], max_tokens: int, max_items: int | None
+) -> Iterator[list[str]]:
+    """Special tokens count once per text. A pending batch is yielded before any error."""
+    batch: list[str] = []
+    total = 0
+    for index, text in enumerate(texts):
+        tokens = count(meter, text, max_tokens + EXACT_NEED_TOKENS) + meter.overhead
+        if batch and total + tokens > max_tokens:
+            yield batch
+            batch, total = [], 0
+        if tokens > max_tokens:
+            raise BudgetError(tokens, max_tokens, f"texts[{index}]")
+        batch.append(text)
+        total += tokens
+        if len(batch) == max_items:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch

@@ -13,8 +13,11 @@ from collections.abc import Callable, Iterator
 from .._engines.tokens import Ruler
 from .._outline import boundaries, graphemes
 from .._outline.boundaries import whitespace_end
+from .._outline.code import CodeOutline
+from .._outline.markdown import MarkdownOutline
 from .._outline.outline import Outline
 from .._outline.units import Group, Unit
+from .._outline.yaml import YamlOutline
 from . import counting, lookahead
 from .chunk import Chunk
 from .chunking import Chunker
@@ -26,6 +29,14 @@ _SLACK_TOKENS = 2
 # A character can take this many tokens, and a chunk must be able to hold one.
 _LEAST_TEXT_TOKENS = 4
 _LAST_LINE_ENDS = ("\n", "\n\n", "\r\n", "\r\n\r\n")
+
+
+OUTLINES: dict[str, type[Outline]] = {
+    "text": Outline,
+    "markdown": MarkdownOutline,
+    "code": CodeOutline,
+    "yaml": YamlOutline,
+}
 
 
 class OutlineChunker(Chunker):

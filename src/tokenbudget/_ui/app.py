@@ -16,8 +16,8 @@ from .._io.decoding import Decoding, with_advice
 from .._io.files import joined
 from .._shorten.options import CONDENSE_FORMATS, format_of_name
 from ..compare import update_leaderboard
-from ..compare._standard import standard_sample
-from ..compare._stores import store_at
+from ..compare._comparison import standard_sample
+from ..compare._leaderboard import store_at
 from ..documents._reading import read_pieces
 from . import names, views
 

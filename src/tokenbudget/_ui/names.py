@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from .._errors import TokenBudgetError, UnknownTokenizerError
 from .._loading import get_tokenizer
 from .._models.resolving import near_matches
-from .._support.deadline import within
+from .._support.forks import within
 from .._tokenizer import TextTokenizer
-from ..compare._standard import OFFLINE
+from ..compare._comparison import OFFLINE
 
 _MODELS = (
     "gpt-5", "gpt-4", "gpt-4o", "gpt-oss-20b", "claude-opus-5", "claude-sonnet-4-5",

@@ -4,15 +4,21 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from importlib.resources import files
 
 from .. import _tooling
 from .._errors import TokenBudgetError
 from .._loading import get_tokenizer
 from .._public import public
 from .._support import checks
-from ._standard import OFFLINE, standard_sample
 
 Names = Iterable[str | os.PathLike[str]]
+
+
+OFFLINE = (
+    "cl100k_base", "o200k_base", "llama3", "qwen3", "deepseek_v3",
+    "mistral_v3", "gemma3", "glm4", "kimi_k2", "llama2",
+)  # fmt: skip
 
 
 @public(__package__)
@@ -84,3 +90,7 @@ def _measure(name: str | os.PathLike[str], texts: list[str], words: int) -> Comp
         exact=tok.exact,
         lossy=unknown_tokens > 0 or _tooling.drops_text(tok, texts),
     )
+
+
+def standard_sample() -> str:
+    return (files(__package__) / "sample.txt").read_text(encoding="utf-8")

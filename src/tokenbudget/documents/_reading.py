@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import re
 import tempfile
 from collections.abc import Callable, Generator, Iterator
@@ -14,7 +15,8 @@ from typing import IO, Any, Literal
 from .._errors import BinaryFileError, InputTooLargeError, TokenBudgetError, missing_extra, summary
 from .._io import files, signatures
 from .._io.decoding import Decoding
-from .._support.suffixes import suffix_of
+from .._io.signatures import suffix_of
+from .._support.escaping import fence_for, without_escapes
 from ._limits import MAX_HTML_CHARS, MAX_UNPACKED_BYTES, TOO_LARGE, UnreadableError
 
 #: Which documents are read as their text: PDF and Office files, or HTML, mail and notebooks too.
@@ -33,6 +35,9 @@ _NOTEBOOK = re.compile(rb'(?s)\W{0,9}?\{\s*"(?:cells": ?\[|nbformat"|metadata".*
 _CONTROLS = re.compile("[\0-\x08\x0b\r-\x1f\x7f-\x9f\ufffe\uffff]")
 
 _is_in_a_part = ContextVar("tokenbudget_is_in_a_part", default=False)
+
+
+_INLINE_IMAGE = re.compile(r"data:image/[\w+.-]+;base64,[\w+/=]+")
 
 
 def read_document(
@@ -119,8 +124,6 @@ def _read(kind: str, file: files.Opened, decoding: Decoding) -> Iterator[str]:
         with _seekable(file) as whole:
             yield markdown_of_mail(whole.read())
     elif kind == "notebook":
-        from ._notebook import cells
-
         yield from cells(files.joined(file.text(decoding), MAX_UNPACKED_BYTES, "it"))
     elif kind == "html":
         from ._html import labelled_encoding, markdown_of_html
@@ -167,3 +170,29 @@ def _seekable(file: files.Opened) -> Iterator[IO[bytes]]:
             copy.write(block)
         copy.seek(0)
         yield copy
+
+
+def cells(text: str) -> Iterator[str]:
+    notebook = json.loads(text)
+    language = notebook.get("metadata", {}).get("language_info", {}).get("name", "")
+    for cell in notebook["cells"]:
+        source = "".join(cell["source"])
+        if cell["cell_type"] != "code":
+            yield _INLINE_IMAGE.sub("image", source).rstrip() + "\n\n"
+            continue
+        yield _fenced(source, language)
+        yield from map(_output, cell.get("outputs", ()))
+
+
+def _output(output: dict[str, Any]) -> str:
+    data = output.get("data", {})
+    if any(kind.startswith("image/") for kind in data):
+        return "[Image]\n\n"
+    text = output.get("text") or data.get("text/markdown") or data.get("text/plain")
+    return _fenced("".join(text) if text else "\n".join(output.get("traceback", ())), "output")
+
+
+def _fenced(text: str, language: str) -> str:
+    fence = fence_for(text)
+    text = without_escapes(text).rstrip()
+    return f"{fence}{language}\n{text}\n{fence}\n\n" if text else ""

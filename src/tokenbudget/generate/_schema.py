@@ -17,7 +17,7 @@ from outlines_core.json_schema import build_regex_from_schema
 
 from .._errors import SchemaError, summary
 from .._shorten.json import json_values
-from .._shorten.json.references import resolve
+from .._shorten.json.json_values import resolve
 from .._support.checks import wrong_type
 from . import _fragments
 from ._keywords import (

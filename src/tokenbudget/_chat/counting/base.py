@@ -14,9 +14,8 @@ from ..._support.lazy import cached_property
 from ..._text import counting
 from .. import media as reading
 from ..access import to_json
-from ..caveats import Caveat, Hidden
 from ..envelope import Envelope
-from ..message import TEXT_ONLY, Call, Media, Message, Thought
+from ..message import TEXT_ONLY, Call, Caveat, Hidden, Media, Message, Thought
 from .sizer import Sizer
 
 # Ciphertext is base64 around text of about 3.6 bytes per token.

@@ -9,12 +9,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..._models.models import Model
-from ..._shorten.json.references import resolve
+from ..._shorten.json.json_values import resolve
 from .. import media as reading
-from ..access import plain, to_json
+from ..access import either, get, is_list, plain, to_json
 from ..envelope import Envelope
 from ..message import Media, Message, Text, Thought, Tool
-from . import python_stubs
 from .base import SEALED_TOKENS_PER_CHAR, Costs, Frame, arguments_of
 from .sizer import Sizer
 
@@ -36,6 +35,9 @@ _MAX_DEPTH = 48
 _MAX_REFERENCES = 256
 _NESTED = ("items", "prefixItems", "anyOf", "any_of", "oneOf", "allOf")
 _HIDDEN = "additionalProperties additional_properties $defs definitions $schema strict".split()
+
+
+_SIMPLE = {"STRING": "str", "INTEGER": "int", "NUMBER": "float", "BOOLEAN": "bool", "NULL": "None"}
 
 
 class GeminiCosts(Costs):
@@ -73,7 +75,7 @@ class GeminiCosts(Costs):
             types = len(_OWN_TYPE.findall(to_json(tool.schema))) if self._is_on_vertex else 0
             return sum(map(self.count, words)) + types
         if not self._is_new:
-            return self.count(python_stubs.render(tool.name, tool.description, schema))
+            return self.count(render(tool.name, tool.description, schema))
         shown = {"description": tool.description, "parameters": schema}
         return self._framed("declaration", tool.name, {k: v for k, v in shown.items() if v})
 
@@ -219,3 +221,54 @@ class _GeminiSchema:
             if value not in (None, "", [], {}):
                 shown[key] = value
         return shown
+
+
+def render(name: str, description: str, schema: Any) -> str:
+    """`schema` has its references expanded, and its types in capitals."""
+    classes: list[str] = []
+    parameters = "".join(f"    {field},\n" for field in _fields(schema, _camel(name), classes))
+    docstring = _docstring(description, "Args", schema)
+    return "".join([*classes, f"def {name}(\n{parameters}) -> dict:\n{docstring}"])
+
+
+def _camel(name: Any) -> str:
+    return "".join(map(str.capitalize, str(name).split("_")))
+
+
+def _properties(schema: Any) -> Mapping[Any, Any]:
+    properties = get(schema, "properties")
+    return properties if isinstance(properties, Mapping) else {}
+
+
+def _docstring(description: Any, heading: str, schema: Any) -> str:
+    described = ((key, get(each, "description") or "") for key, each in _properties(schema).items())
+    lines = "".join(f"    {key}: {text}\n" for key, text in described)
+    return f'  """{description or ""}\n\n  {heading}:\n{lines}  """\n'
+
+
+def _fields(schema: Any, owner: str, classes: list[str]) -> list[str]:
+    required = get(schema, "required")
+    return [
+        f"{key}: {_type(each, owner + _camel(key), classes)}"
+        + ("" if is_list(required) and key in required else " | None = None")
+        for key, each in _properties(schema).items()
+    ]
+
+
+def _type(schema: Any, name: str, classes: list[str]) -> str:
+    """An object's class takes `name`, and is added to `classes`."""
+    if is_list(values := get(schema, "enum")):
+        return f"Literal[{', '.join(map(to_json, values))}]"
+    options = either(schema, "any_of") or get(schema, "oneOf") or get(schema, "allOf")
+    if is_list(options):
+        kinds = (option for option in options if get(option, "type") != "NULL")
+        return " | ".join(_type(kind, name, classes) for kind in kinds)
+    if get(schema, "type") == "ARRAY" or get(schema, "items"):
+        items = get(schema, "items") or {"anyOf": get(schema, "prefixItems")}
+        return f"list[{_type(items, name, classes)}]"
+    if not _properties(schema):
+        return _SIMPLE.get(str(get(schema, "type")), "dict")
+    fields = "".join(f"  {field}\n" for field in _fields(schema, name, classes))
+    docstring = _docstring(get(schema, "description"), "Attributes", schema)
+    classes.append(f"@dataclasses.dataclass(kw_only=True)\nclass {name}:\n{docstring}{fields}\n\n")
+    return name

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..._shorten.json.references import resolve
+from ..._shorten.json.json_values import resolve
 from ..access import to_json
 from ..message import Tool
 

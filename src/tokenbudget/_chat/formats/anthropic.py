@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, cast
 
 from ..access import REMOVED, Keys, edited, get, is_list, plain
-from ..caveats import Hidden
 from ..envelope import Envelope, OutputSchema
 from ..message import (
     Call,
     Fixed,
+    Hidden,
     LoadedTool,
     Media,
     Message,

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from .. import access
 from ..access import Keys
-from ..caveats import Caveat
-from ..message import Fixed, Link, Message, Part, Result, Role, Stay, Text, Tool, malformed
+from ..message import Caveat, Fixed, Link, Message, Part, Result, Role, Stay, Text, Tool, malformed
 
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{256,}=*")
 

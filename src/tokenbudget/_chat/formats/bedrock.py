@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..access import Keys, edited, get, is_list
-from ..caveats import Hidden
 from ..envelope import Envelope, OutputSchema
 from ..message import (
     TEXT_ONLY,
     Call,
     Fixed,
+    Hidden,
     Media,
     Result,
     Text,

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..access import Keys, edited, get, is_list, plain
-from ..caveats import Hidden
 from ..envelope import Envelope, OutputSchema
 from ..message import (
     Call,
     Fixed,
+    Hidden,
     Media,
     Message,
     Result,

@@ -8,10 +8,10 @@ from typing import Any
 
 from ..._support import records
 from ..access import REMOVED, Keys, either, get, is_list, is_record, plain, spelled
-from ..caveats import Hidden
 from ..envelope import Envelope, OutputSchema
 from ..message import (
     Call,
+    Hidden,
     Link,
     Media,
     Message,

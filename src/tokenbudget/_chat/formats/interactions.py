@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..access import get, is_list
-from ..caveats import Hidden
-from ..message import Call, Link, Message, Role, Stay, Thought
+from ..message import Call, Hidden, Link, Message, Role, Stay, Thought
 from .base import Format, Formats, Messages, Reader
 from .content import inline, read_content
 

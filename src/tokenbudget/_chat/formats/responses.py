@@ -7,12 +7,13 @@ from itertools import chain
 from typing import Any, cast
 
 from ..access import Keys, get, is_list
-from ..caveats import AS_JSON, Hidden
 from ..envelope import Envelope
 from ..message import (
+    AS_JSON,
     AddedTool,
     Call,
     Fixed,
+    Hidden,
     Link,
     Media,
     Message,

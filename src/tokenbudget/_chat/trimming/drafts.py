@@ -7,16 +7,14 @@ from itertools import islice, takewhile
 from typing import Any
 
 from ..._errors import EXACT_NEED_TOKENS, BudgetError
-from ..._models.caps import binds_thinking
+from ..._models.models import binds_thinking
 from .. import editing
 from ..access import Keys
-from ..caveats import Hidden
 from ..counting.base import Costs
 from ..editing import WHOLE, Allowance, MessageEditor
-from ..formats.reading import read_message
-from ..formats.registry import rules_for
+from ..formats.reading import read_message, rules_for
 from ..history import History
-from ..message import Message, Result
+from ..message import Hidden, Message, Result
 from ..recall_tool import RECALL_NAME
 from ..trim_options import CheckedOptions
 from . import gaps, shares

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..access import to_json
 from ..counting.base import Costs, arguments_of
-from ..formats.reading import read_message
-from ..formats.registry import format_of
+from ..formats.reading import format_of, read_message
 from ..history import History
 from ..message import Call, Message
 from ..transcripts import label, quoted_text

@@ -7,8 +7,7 @@ from typing import Any
 
 from ..envelope import Envelope
 from ..formats import anthropic
-from ..formats.reading import read_message
-from ..formats.registry import FORMATS
+from ..formats.reading import FORMATS, read_message
 from ..history import History
 from ..message import Message
 

@@ -1,21 +1,25 @@
-"""A trimmed history, and what happened to it."""
+"""A trimmed history: what happened to it, and whether it passes its API's caps on media."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
+from ..._models.models import caps_of
 from ..._support import log
 from ..._support.lazy import cached_property
-from ..caveats import Hidden
+from ..access import Keys
 from ..counting.base import Costs
 from ..editing import CLEARED_NOTE
 from ..formats.reading import read_message
-from ..message import Message
+from ..message import Hidden, Media, Message
 from ..sizes import RequestSize
 from . import gaps
 from .drafts import Drafts
 from .mending import with_breakpoints
+
+# What a token of text may take in a body, with its escapes.
+_BYTES_PER_TOKEN = 6
 
 
 class Trimmed:
@@ -106,3 +110,26 @@ def size_of(costs: Costs, messages: Sequence[Message]) -> RequestSize:
     caveats = (c.value if isinstance(c, Hidden) else c for c in costs.caveats(messages))
     total = system + tools + other + sum(sizes)
     return RequestSize(total, system, tools, tuple(sizes), other, tuple(caveats))
+
+
+def excess(trimmed: Trimmed, pinned: Container[int]) -> dict[int, list[Keys]]:
+    """For each message, the media that must become a note. The oldest go first."""
+    every = [(message.index or 0, media) for message in trimmed.messages for media in message.media]
+    model, envelope = trimmed.costs.model, trimmed.costs.envelope
+    if not (caps := every and caps_of(model, on_bedrock=envelope.is_on_bedrock)):
+        return {}
+    images = sum(media.kind == "image" for _, media in every) - caps.images
+    size = trimmed.tokens * _BYTES_PER_TOKEN + sum(_bytes(media) for _, media in every) - caps.bytes
+    found: dict[int, list[Keys]] = {}
+    for index, media in every:
+        helps = (images > 0 and media.kind == "image") or (size > 0 and _bytes(media))
+        if helps and media.as_note and index not in pinned:
+            found.setdefault(index, []).append(media.path)
+            images -= media.kind == "image"
+            size -= _bytes(media)
+    return found
+
+
+def _bytes(media: Media) -> int:
+    """Its size in the request's body, as base64."""
+    return len(media.data) if isinstance(media.data, str) else len(media.data) * 4 // 3

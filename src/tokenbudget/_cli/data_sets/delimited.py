@@ -11,8 +11,7 @@ from itertools import islice
 from typing import Any
 
 from ..._io import files, tables
-from .base import Complain, Output, Record, Repair
-from .json_text import DECODER, written_like
+from .base import DECODER, Complain, Output, Record, Repair, written_like
 
 
 def _folded(name: str) -> str:

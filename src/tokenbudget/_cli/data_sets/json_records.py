@@ -9,8 +9,7 @@ from typing import Any
 
 from ..._io import files
 from ..inputs import MAX_JSON_CHARS
-from .base import Complain, Output, Record, Repair
-from .json_text import DECODER, written_like
+from .base import DECODER, Complain, Output, Record, Repair, written_like
 
 _BETWEEN = re.compile(r"\s*([,\]]?)\s*")
 _NEXT_LINE = re.compile(r"(\r?\n)([ \t]*)")

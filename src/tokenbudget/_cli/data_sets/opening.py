@@ -10,8 +10,8 @@ from itertools import chain, islice
 from ..._errors import BinaryFileError
 from ..._io import signatures
 from ..._io.files import EXTRACT_ADVICE, lines
+from ..._io.signatures import suffix_of
 from ..._io.tables import OPENING_LINES
-from ..._support.suffixes import suffix_of
 from ..._text.streams import take
 from .base import DataSet
 from .json_records import JsonDocument, JsonLines

@@ -1,11 +1,12 @@
-"""Source code: signatures, outer ones first; then documentation, imports and whole bodies."""
+"""Source code and YAML: the outline, outer lines first, and then the rest."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
 from ..._outline.code import CodeOutline
-from ..._outline.outline import scopes_at
+from ..._outline.outline import outer_first, scopes_at
+from ..._outline.yaml import YamlOutline
 from ..._support.spans import Span
 from .ranking import BudgetShare, Ranking, line_starts
 
@@ -47,3 +48,17 @@ class CodeRanking(Ranking):
             if found.end - found.start <= _LONGEST_BODY_SHOWN_CHARS // 2:
                 return self.whole_units((found.start, max(found.end, match[1])))
         return match
+
+
+class YamlRanking(Ranking):
+    def __init__(self, text: str) -> None:
+        super().__init__(text, line_starts(text))
+        self._scopes = YamlOutline(text).scopes
+
+    def order(self, share: BudgetShare) -> Iterator[Span]:
+        yield from (self.whole_units(scope.head) for scope in outer_first(self._scopes))
+        yield from self.units(0, len(self.text))
+
+    def context(self, position: int) -> Sequence[Span]:
+        heads = (scope.head for scope in scopes_at(self._scopes, position))
+        return [self.whole_units(head) for head in heads if head[1] <= position]

@@ -8,7 +8,7 @@ from collections import Counter
 from ..._io.tables import DELIMITERS
 from ..._outline.code import CodeOutline
 from ..._support.escaping import without_escapes
-from . import terminal
+from . import log_lines
 from .log_lines import kind_of
 
 HUNK = re.compile(r"@@+ -\d+(?:,(\d{1,9}))? (?:-\S+ )*\+\d+(?:,(\d{1,9}))? @@")
@@ -85,7 +85,7 @@ def detect(text: str) -> str:
     head, sample = text[:_SAMPLE_CHARS], _sample(text)
     if _is_diff(without_escapes(text[:_SEARCHED_CHARS])):
         return "diff"
-    if terminal.is_stamped(text) or sample.count("\x1b[") > 2 or JSON_LINES.match(text):
+    if log_lines.is_stamped(text) or sample.count("\x1b[") > 2 or JSON_LINES.match(text):
         return "log"
     if len(re.findall(f"(?m)^{CUE_TIMES}", head)) > 2:
         return "subtitles"

@@ -16,7 +16,7 @@ from itertools import compress, repeat
 
 from ..._support.spans import Span
 from .. import record_order
-from . import terminal
+from . import log_lines
 from .detecting import JSON_LINES
 from .log_lines import GRAVE_POINTS, PASSED, alarm_of, both_ends, kind_of
 from .ranking import BudgetShare, Ranking
@@ -65,11 +65,11 @@ class LogRanking(Ranking):
     counts_earlier_marks = True
 
     def __init__(self, text: str) -> None:
-        self._is_stamped = terminal.is_stamped(text)
+        self._is_stamped = log_lines.is_stamped(text)
         starts = array("i")
         lines: list[str] = []
         for found in re.finditer(r"[^\n]+", text):
-            line = terminal.cleaned(found[0], stamped=self._is_stamped)
+            line = log_lines.cleaned(found[0], stamped=self._is_stamped)
             if line and not line.isspace():
                 starts.append(found.start() if lines else 0)
                 lines.append(both_ends(line))
@@ -98,7 +98,7 @@ class LogRanking(Ranking):
 
     def shown(self, start: int, end: int) -> str:
         raw = self.text[start:end].split("\n")
-        lines = [terminal.cleaned(line, stamped=self._is_stamped) for line in raw]
+        lines = [log_lines.cleaned(line, stamped=self._is_stamped) for line in raw]
         kept = "\n".join(compress(lines, map(str.strip, lines)))
         ends_line = not raw[-1] or (end < len(self.text) and not lines[-1].strip() and len(raw) > 1)
         return kept + "\n" if kept and ends_line else kept

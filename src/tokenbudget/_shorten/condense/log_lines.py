@@ -1,8 +1,10 @@
-"""Reads single lines of a program's output: whether one reports a failure, and what kind it is."""
+"""Reads one line of output: what a terminal shows, whether it is a failure, and its kind."""
 
 from __future__ import annotations
 
 import re
+
+from ..._support.escaping import without_escapes
 
 #: Points for what a line says.
 GRAVE_POINTS, FAILURE_POINTS, _TROUBLE_POINTS, _WARNING_POINTS = 9.0, 6.0, 2.5, 0.7
@@ -44,6 +46,15 @@ _WARNING = re.compile(r"(?i)\bwarn(?:ing)?\b")
 _NAME = re.compile(r"""(?<!\S)[^\s\d_./"]*[\d_./"]\S*""")
 
 
+# GitHub and Azure write seven decimals, which services don't. GitLab adds the stream's number.
+_STAMP = re.compile(
+    r"(?:[^\t\n]{0,200}\t[^\t\n]{0,200}\t)??"
+    r"\ufeff?\d{4}-\d\d-\d\dT[\d:]{8}\.(?:\d{7}Z|\d{6}Z \d\d[OE]\+?) ?"
+)
+# A .NET service's own times have seven decimals too, and its level follows them.
+_LEVEL = re.compile(r"\W{0,3}(?i:trace|debug|info|warn|error|fatal|inf|dbg|wrn|err)\w*\b")
+
+
 def both_ends(line: str) -> str:
     """The start and the end of a long line, which are all that is read to score it."""
     return line if len(line) <= 400 else line[:300] + line[-100:]
@@ -69,3 +80,21 @@ def kind_of(line: str) -> str:
     Both "# web.a will be updated" and "# db.b[2] will be updated" give "# 0 will be updated".
     """
     return _NAME.sub("0", line)
+
+
+def is_stamped(text: str) -> bool:
+    stamps = [_STAMP.match(line) for line in text[:20_000].split("\n")[:-1] if line.strip()]
+    by_runner = [found for found in stamps if found and not _LEVEL.match(found.string, found.end())]
+    return len(by_runner) > len(stamps) / 2
+
+
+def cleaned(line: str, *, stamped: bool) -> str:
+    if stamped and (stamp := _STAMP.match(line)):
+        line = line[stamp.end() :]
+    line = line.rstrip("\r")
+    if "\r" in line:
+        overwritten, _, line = line.rpartition("\r")
+        if "\x1b[" in line and not re.search(r"\x1b\[[012]?K", line) and not without_escapes(line):
+            # A colour code alone doesn't redraw the line, so the text before it is still seen.
+            line = overwritten.rpartition("\r")[2]
+    return without_escapes(line)

@@ -12,17 +12,15 @@ from ..._support.spans import Span
 from ..._text.meter import Meter
 from .. import relevance
 from ..options import Focus
-from .code import CodeRanking
+from .code import CodeRanking, YamlRanking
 from .diff import DiffRanking
 from .log import LogRanking
 from .markdown import MarkdownRanking
 from .markup import MarkupRanking
 from .packer import Claim, Packer, Packing
-from .prose import ProseRanking, SubtitlesRanking
-from .ranking import BudgetShare, Ranking, window_starts
+from .ranking import BudgetShare, ProseRanking, Ranking, SubtitlesRanking, window_starts
 from .shares import ENDING, ENDING_UNITS
 from .table import TableRanking
-from .yaml import YamlRanking
 
 RANKINGS: dict[str, Callable[[str], Ranking]] = {
     "log": LogRanking,

@@ -5,15 +5,17 @@ from __future__ import annotations
 import re
 from array import array
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, islice, pairwise
 
 from ..._outline import boundaries
 from ..._outline.cut_points import outside_numbers
 from ..._support.lazy import cached_property
 from ..._support.spans import Span
+from .detecting import CUE_TIMES, is_monotonous, is_output
+from .log_lines import FAILURE_POINTS, alarm_of, both_ends, kind_of
 from .shares import SHARES
-from .standing_out import lines_standing_out
 
 #: Says what share of the budget some ranges would take.
 BudgetShare = Callable[[Iterable[Span]], float]
@@ -25,6 +27,16 @@ _LINE_END = re.compile(r"\n(?:\s*\n)?")
 _LONGEST_SENTENCE = 600
 # Thai and Lao have no full stop. They put a space between sentences, and none between words.
 _ENDS_AT_SPACES = re.compile("[\u0e01-\u0eff]")
+
+
+# A cue's number or id, if it has one, and its times.
+_CUE_HEAD = re.compile(rf"(?m)^\ufeff?(?:[\w/-]*\d[\w/-]*\r?\n)?{CUE_TIMES}.*\n")
+
+
+_DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
+_MOST_LINES = 100
+# What follows a failure often explains it.
+_LINES_AFTER_A_FAILURE = 3
 
 
 class Ranking:
@@ -189,3 +201,66 @@ def _cut_point_after(text: str, position: int) -> int:
     """Only what is near is read, so a huge run of accents costs no more than any other text."""
     near = max(position - 32, 0)
     return near + outside_numbers(text[near : position + 32], position - near)[1]
+
+
+class ProseRanking(Ranking):
+    has_lines = False
+    most_share = 0.5
+    full_share = 0.9
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text, sentence_starts(text, 0, len(text)))
+
+
+class SubtitlesRanking(Ranking):
+    """VTT or SRT. The mark for a gap gives the time at which the talk goes on."""
+
+    def __init__(self, text: str) -> None:
+        starts = (found.start() for found in _CUE_HEAD.finditer(text))
+        super().__init__(text, dict.fromkeys([0, *starts]))
+
+    def shown(self, start: int, end: int) -> str:
+        return re.sub(r"\n\s*\n", "\n", _CUE_HEAD.sub("", self.text[start:end]))
+
+    def gap_line(self, lines: int, end: int) -> str:
+        gap, cue = super().gap_line(lines, end), _CUE_HEAD.match(self.text, end)
+        return f"{gap[:-1]}, then {cue['time']}]" if cue else gap
+
+
+# A log can be taken for Markdown or code, and a report can quote one, so every format uses this.
+def lines_standing_out(text: str) -> list[Span]:
+    """Failures from the last up, then the only lines of their kind, then what follows failures."""
+    if not is_output(text):
+        return []
+    shapes = text.translate(_DIGITS_ALIKE).split("\n")
+    starts = accumulate((len(shape) + 1 for shape in shapes), initial=0)
+    last_starts, times = dict(zip(shapes, starts, strict=False)), Counter(shapes)
+    lines = {
+        shape: (start, min(start + len(shape) + 1, len(text)))
+        for shape, start in last_starts.items()
+        if shape.strip()
+    }
+    failures = sorted(
+        (span for span in lines.values() if _alarm(text, span) >= FAILURE_POINTS), reverse=True
+    )[:_MOST_LINES]
+    rare = _only_of_their_kind(times) if is_monotonous(text) else []
+    return [*failures, *map(lines.__getitem__, rare), *(_with_details(text, s) for s in failures)]
+
+
+def _only_of_their_kind(times: Counter[str]) -> list[str]:
+    kinds, times_of_kind = {shape: kind_of(both_ends(shape)) for shape in times}, Counter[str]()
+    for shape, kind in kinds.items():
+        times_of_kind[kind] += times[shape]
+    rare = (shape for shape, kind in kinds.items() if times_of_kind[kind] == 1 and shape.strip())
+    return [*islice(rare, _MOST_LINES)]
+
+
+def _alarm(text: str, line: Span) -> float:
+    return alarm_of(both_ends(text[line[0] : line[1]].rstrip()))
+
+
+def _with_details(text: str, line: Span) -> Span:
+    start, end = line
+    for _ in range(_LINES_AFTER_A_FAILURE):
+        end = text.find("\n", end) + 1 or len(text)
+    return start, end

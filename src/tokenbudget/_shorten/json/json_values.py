@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -106,3 +106,14 @@ def _too_deep(value: Any) -> bool:
                 children = parent.values() if isinstance(parent, dict) else parent
                 level += [child for child in children if type(child) not in _SCALARS]
     return any(isinstance(parent, CONTAINERS) for parent in parents)
+
+
+def resolve(root: Any, reference: str) -> Any:
+    """The part of `root` that a local reference such as `#/$defs/Item` names, or `None`."""
+    target = root if reference == "#" or reference.startswith("#/") else None
+    for step in reference.split("/")[1:]:
+        if isinstance(target, list):
+            target = {str(index): item for index, item in enumerate(target)}
+        key = step.replace("~1", "/").replace("~0", "~")
+        target = target.get(key) if isinstance(target, Mapping) else None
+    return target

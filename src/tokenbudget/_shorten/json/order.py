@@ -18,8 +18,7 @@ from ..._support.records import RECORD_KEYS
 from .. import record_order
 from .faults import CONTAINERS
 from .json_values import approximate_chars
-from .kinds import PHRASE_CHARS, MemberKind, can_be_cut, is_naming, kind_of
-from .parts import Need, Part, Preference
+from .parts import PHRASE_CHARS, MemberKind, Need, Part, Preference, can_be_cut, is_naming, kind_of
 
 #: Tiers: a part that is always shown with its parent, one on the way to a pin, and the rest.
 BOUND, PINNED, FREE = range(3)

@@ -14,9 +14,8 @@ from ..._outline.cut_points import outside_numbers
 from ..._support import paths
 from . import json_values, order
 from .faults import CONTAINERS
-from .kinds import can_be_cut
 from .order import BOUND, FREE, Reveal
-from .parts import Part
+from .parts import Part, can_be_cut
 
 ELLIPSIS = "…"
 

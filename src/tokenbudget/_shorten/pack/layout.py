@@ -10,6 +10,7 @@ from itertools import accumulate, pairwise
 from operator import attrgetter
 from pathlib import PurePosixPath
 
+from ..._io.signatures import suffix_of
 from ..._outline.code import CodeOutline
 from ..._outline.markdown import MarkdownOutline
 from ..._outline.outline import Scope, ScopeKind, scopes_at
@@ -17,7 +18,6 @@ from ..._outline.yaml import YamlOutline
 from ..._support.escaping import fence_for, visible
 from ..._support.lazy import cached_property
 from ..._support.spans import Span, SpanSet
-from ..._support.suffixes import suffix_of
 from ..condense.ranking import Ranking, window_starts
 from ..file_roles import FileRole, role_of
 from ..options import format_of_name

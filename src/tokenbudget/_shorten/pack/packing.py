@@ -19,9 +19,8 @@ from ..._text.meter import Meter
 from ..condense.packer import Packing
 from ..options import Focus, format_of_name
 from ..shortener import Shortener, Style
-from .file_map import FileMap
 from .matching import RankedFiles
-from .overview import FilesRanking, asks_for_overview
+from .overview import FileMap, FilesRanking, asks_for_overview
 from .secrets import MaskedText
 from .sources import Sources
 

@@ -14,8 +14,8 @@ from pathspec import GitIgnoreSpec
 from ..._errors import InputTooLargeError, TokenBudgetError
 from ..._io import files, folders
 from ..._io.decoding import Decoding
+from ..._io.signatures import suffix_of
 from ..._support import checks
-from ..._support.suffixes import suffix_of
 from ...documents._reading import Extract, read_pieces
 from ..options import MAX_CONDENSED_CHARS, format_of_name
 from .secret_shapes import SECRET_FILE
