@@ -19,9 +19,6 @@ from .recall_tool import RECALL_NAME
 from .transcripts import call_text, label, quoted_text
 
 _USAGE = 'Send "ref", a reference as a note gives it, or "query", a few words to search for.'
-# What an entry gains from the matches one, two and three entries away, since an answer seldom
-# repeats its question's words. The retention benchmark's conversations set these.
-_NEIGHBOUR_WEIGHTS = (0.5, 0.4, 0.2)
 # A long entry is condensed to leave room for this many, and is left out rather than cut smaller.
 _LONG_ENTRIES, _LEAST_TOKENS = 3, 40
 _MOST_MISSES = 20
@@ -122,15 +119,9 @@ def speaker_of(message: Message) -> str:
 
 def best_entries(entries: Sequence[Quotable], query: str) -> list[int]:
     """The positions of those that match, or are near a match, best first."""
-    own = relevance.scores_of_texts([f"{each.speaker} {each.text}" for each in entries], query)
-    scores = dict(own)
-    for at, score in own.items():
-        for distance, weight in enumerate(_NEIGHBOUR_WEIGHTS, 1):
-            for near in (at - distance, at + distance):
-                scores[near] = scores.get(near, 0) + weight * score
-    return sorted(
-        (at for at in scores if 0 <= at < len(entries)), key=lambda at: (-scores[at], -at)
-    )
+    texts = [f"{each.speaker} {each.text}" for each in entries]
+    scores = relevance.scores_of_texts(texts, query, flows=True)
+    return sorted(scores, key=lambda at: (-scores[at], -at))
 
 
 def quoted(

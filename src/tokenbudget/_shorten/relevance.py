@@ -79,9 +79,9 @@ def ranked_texts(texts: Sequence[str], query: str) -> list[int]:
     return ranked("\n".join(texts), _edges_of(texts), query, flows=False)
 
 
-def scores_of_texts(texts: Sequence[str], query: str) -> dict[int, float]:
+def scores_of_texts(texts: Sequence[str], query: str, *, flows: bool = False) -> dict[int, float]:
     edges = _edges_of(texts)
-    return scores_of(term_counts("\n".join(texts), edges, query), edges)
+    return scores_of(term_counts("\n".join(texts), edges, query), edges, flows=flows)
 
 
 def reranked(

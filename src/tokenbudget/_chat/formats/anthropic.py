@@ -311,5 +311,6 @@ FORMAT = Format(
     read_tool=read_tool,
     rules=ApiRules(ties_systems=True),
     read_usage=_read_usage,
+    read_chat_options=read_options,
     breakpoints=Breakpoints(_find_breakpoint, _add_breakpoint),
 )

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from .. import access
 from ..access import Keys
+from ..envelope import Envelope
 from ..message import Caveat, Fixed, Link, Message, Part, Result, Role, Stay, Text, Tool, malformed
 
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{256,}=*")
@@ -106,6 +107,20 @@ class Messages(NamedTuple):
     write: Callable[[Any, str, str], Any]
 
 
+class Requests(NamedTuple):
+    """How an API's own requests are recognised and read."""
+
+    #: The key of its list of messages.
+    list_key: str
+    claims: Callable[[Mapping[str, Any]], object]
+    listed_tools: Callable[[Mapping[str, Any]], Any]
+    #: The key of its system text, if that is a string or a list of blocks.
+    system_key: str | None
+    read_options: Callable[[Mapping[str, Any], Envelope], None]
+    #: If its list may have other shapes: the messages, and a function that restores the shape.
+    as_messages: Callable[[Any], tuple[list[Any], Any]] | None = None
+
+
 class Breakpoints(NamedTuple):
     """How a message marks the end of a prefix for the provider to cache."""
 
@@ -128,6 +143,10 @@ class Format(NamedTuple):
     #: The input tokens that an answer or a stream's event reports, cached ones included.
     read_usage: Callable[[Any], int | None] | None = None
     breakpoints: Breakpoints | None = None
+    requests: Requests | None = None
+    #: Read the options and the tools that it adds to a request which has `messages`.
+    read_chat_options: Callable[[Mapping[str, Any], Envelope], None] | None = None
+    chat_tools: Callable[[Mapping[str, Any]], list[Any]] | None = None
 
 
 Formats = tuple[Format, ...]

@@ -104,11 +104,11 @@ def read_tool(tool: Any) -> list[Tool] | None:
     return [] if get(tool, "cachePoint") else None
 
 
-def listed_tools(request: Mapping[str, Any]) -> list[Any]:
+def _listed_tools(request: Mapping[str, Any]) -> list[Any]:
     return list(get(request.get("toolConfig"), "tools") or ())
 
 
-def read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
+def _read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
     if not any(key in request for key in (MODEL_KEY, "inferenceConfig", "toolConfig", _OWN_FIELDS)):
         return
     envelope.api = API
@@ -154,5 +154,7 @@ FORMAT = Format(
     read_tool=read_tool,
     rules=ApiRules(alternates=True),
     read_usage=_read_usage,
+    read_chat_options=_read_options,
+    chat_tools=_listed_tools,
     breakpoints=Breakpoints(_find_breakpoint, _add_breakpoint),
 )

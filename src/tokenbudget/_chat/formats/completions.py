@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ..._support import checks
 from ..access import Keys, edited, get, is_list, plain
 from ..envelope import Envelope, OutputSchema
 from ..message import (
@@ -21,7 +22,7 @@ from ..message import (
     malformed,
 )
 from . import anthropic
-from .base import Breakpoints, Format, Formats, Messages, Reader, note_block, reported
+from .base import Breakpoints, Format, Formats, Messages, Reader, Requests, note_block, reported
 from .content import inline, read_content, schema_of_type
 
 API = "completions"
@@ -194,8 +195,9 @@ def read_usage(answer: Any) -> int | None:
     return reported(get(answer, "usage"), "prompt_tokens")
 
 
-def legacy_tools(request: Mapping[str, Any]) -> list[Any]:
-    return [{"type": "function", "function": each} for each in request.get("functions") or ()]
+def _listed_tools(request: Mapping[str, Any]) -> list[Any]:
+    legacy = ({"type": "function", "function": each} for each in request.get("functions") or ())
+    return [*checks.items(request.get("tools") or (), "tools"), *legacy]
 
 
 def output_schema(described: Any) -> OutputSchema:
@@ -245,4 +247,11 @@ FORMAT = Format(
     read_tool,
     read_usage=read_usage,
     breakpoints=Breakpoints(_find_breakpoint, _add_breakpoint),
+    requests=Requests(
+        "messages",
+        lambda request: request.get("messages") is not None,
+        _listed_tools,
+        "system",
+        read_options,
+    ),
 )

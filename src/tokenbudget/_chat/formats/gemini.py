@@ -21,7 +21,7 @@ from ..message import (
     Thought,
     Tool,
 )
-from .base import Format, Formats, Messages, Reader, reported
+from .base import Format, Formats, Messages, Reader, Requests, reported
 from .content import as_object, inline, media_kind, schema_of_type
 
 API = "gemini"
@@ -131,7 +131,7 @@ def _level(resolution: Any) -> str | None:
     return str(plain(resolution)).lower().removeprefix("media_resolution_") if resolution else None
 
 
-def as_messages(contents: Any) -> tuple[list[Any], Any]:
+def _as_messages(contents: Any) -> tuple[list[Any], Any]:
     """The messages, and a function that gives a trimmed list of them the shape of `contents`."""
     if is_list(contents) and any(map(is_content, contents)):
         listed = [{"text": each} if isinstance(each, str) else each for each in contents]
@@ -183,7 +183,7 @@ def _declared(declaration: Any) -> Tool:
     return Tool(get(declaration, "name"), description, schema, is_deferred=is_deferred)
 
 
-def settings_of(request: Mapping[str, Any]) -> dict[str, Any]:
+def _settings_of(request: Mapping[str, Any]) -> dict[str, Any]:
     """The SDK takes in `config` what the body has at its top and in `generationConfig`."""
     holders = (request, either(request, "generation_config"), request.get("config"))
     return {
@@ -191,8 +191,8 @@ def settings_of(request: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def listed_tools(settings: Mapping[str, Any]) -> list[Any]:
-    tools = settings.get("tools") or []
+def _listed_tools(request: Mapping[str, Any]) -> list[Any]:
+    tools = _settings_of(request).get("tools") or []
     return [*map(_with_declaration, tools if is_list(tools) else [tools])]
 
 
@@ -211,8 +211,9 @@ def read_system_instruction(settings: Mapping[str, Any], envelope: Envelope) -> 
         envelope.system = [read(content, None, (), "system")]
 
 
-def read_options(settings: Mapping[str, Any], envelope: Envelope) -> None:
-    envelope.api = API
+def read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
+    envelope.api, settings = API, _settings_of(request)
+    _read_output_limit(request, envelope)
     read_system_instruction(settings, envelope)
     envelope.media_detail = _level(either(settings, "media_resolution"))
     schema = either(settings, "response_json_schema") or either(settings, "response_schema")
@@ -222,7 +223,7 @@ def read_options(settings: Mapping[str, Any], envelope: Envelope) -> None:
         envelope.caveats.append(Hidden.STORED_CONTEXT)
 
 
-def read_output_limit(request: Mapping[str, Any], envelope: Envelope) -> None:
+def _read_output_limit(request: Mapping[str, Any], envelope: Envelope) -> None:
     """The SDK takes it in `config`, and a body has it in `generationConfig`."""
     holder = next(
         (key for key in ("generationConfig", "generation_config") if key in request), "config"
@@ -244,4 +245,12 @@ FORMAT = Format(
     Messages(_claims, lambda raw, _: (role_of(raw), None), read, _write),
     read_tool=read_tool,
     read_usage=_read_usage,
+    requests=Requests(
+        LIST_KEY,
+        lambda request: request.get(LIST_KEY) is not None,
+        _listed_tools,
+        None,
+        read_options,
+        _as_messages,
+    ),
 )

@@ -39,5 +39,6 @@ def read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
 FORMAT = Format(
     "ollama",
     read_extras=read_extras,
+    read_chat_options=read_options,
     read_usage=lambda answer: reported(answer, "prompt_eval_count"),
 )

@@ -8,15 +8,14 @@ from operator import is_
 from typing import Any, NamedTuple
 
 from ..._support import checks
-from ..access import Keys, edited, get, is_list
+from ..access import Keys, edited, get
 from ..envelope import Envelope
-from . import anthropic, bedrock, completions, gemini, langchain, ollama, pydantic_ai, responses
-from .reading import read_system, read_tools
+from . import anthropic, bedrock, completions, gemini, langchain, pydantic_ai, responses
+from .base import Requests
+from .reading import FORMATS, read_system, read_tools
 
-_NOT_FOR_CHATS = frozenset(("encoding_format", "dimensions", "input_type", "voice"))
 
-
-class Request(NamedTuple):
+class ParsedRequest(NamedTuple):
     envelope: Envelope
     messages: Sequence[Any]
     #: Takes the kept messages and their indexes, and gives a request of the original shape. A
@@ -46,7 +45,7 @@ def _envelope_of(messages: Sequence[Any], tools: Any, system: Any) -> Envelope:
     return envelope
 
 
-def read_request(request: Mapping[str, Any]) -> Request:
+def read_request(request: Mapping[str, Any]) -> ParsedRequest:
     if not isinstance(request, Mapping):
         raise checks.wrong_type("request", "a dict", request)
     request = {key: _as_list(value) for key, value in request.items()}
@@ -54,26 +53,25 @@ def read_request(request: Mapping[str, Any]) -> Request:
     given = {k: v for k, v in request.items() if type(v).__name__ not in ("NotGiven", "Omit")}
     extra = {key: _as_list(value) for key, value in (given.get("extra_body") or {}).items()}
     given |= extra
-    if given.get("messages") is not None:
-        key, envelope, messages, reshape = "messages", *_read_chat(given)
-    elif given.get(gemini.LIST_KEY) is not None:
-        key, settings = gemini.LIST_KEY, gemini.settings_of(given)
-        envelope = Envelope(tools=read_tools(gemini.listed_tools(settings)))
-        gemini.read_options(settings, envelope)
-        gemini.read_output_limit(given, envelope)
-        messages, reshape = gemini.as_messages(given[key])
-    elif given.get(responses.LIST_KEY) is not None or _is_stored(given):
-        key, envelope = responses.LIST_KEY, Envelope(tools=read_tools(given.get("tools")))
-        completions.read_options(given, envelope)
-        responses.read_options(given, envelope)
-        envelope.system = read_system(given.get(responses.SYSTEM_KEY))
-        gemini.read_system_instruction(given, envelope)  # Its Interactions API has this shape.
-        messages, reshape = _as_messages(given.get(key) or [], key)
-    else:
+    if (api := _api_of(given)) is None:
         raise ValueError(
             "request has no known shape: it needs 'messages', 'input' or 'contents', and its keys "
             f"are {', '.join(map(repr, request)) or 'none'}."
         )
+    key, tools, system = api.list_key, api.listed_tools(given), given.get(api.system_key or "")
+    listed = [] if given.get(key) is None else given[key]
+    messages, reshape = api.as_messages(listed) if api.as_messages else _as_messages(listed, key)
+    # Several APIs call the list `messages`. Their other keys differ, so each reads its own.
+    others = FORMATS if key == "messages" else ()
+    for chat_tools in (format.chat_tools for format in others if format.chat_tools):
+        tools += chat_tools(given)
+    envelope = _envelope_of(messages, tools, system)
+    # A framework's messages may be on their way to any API.
+    if others and messages and get(messages[0], "role") and not langchain.is_message(messages[0]):
+        envelope.api = anthropic.API if "system" in given else completions.API
+    for read_options in (api.read_options, *(format.read_chat_options for format in others)):
+        if read_options:
+            read_options(given, envelope)
     envelope.model = given.get("model") or given.get(bedrock.MODEL_KEY)
     if envelope.model is not None:
         checks.string(envelope.model, "The request's model")
@@ -83,18 +81,20 @@ def read_request(request: Mapping[str, Any]) -> Request:
             return {**request, "extra_body": extra | {key: reshape(kept, indexes)}}
         return {**request, key: reshape(kept, indexes)} if request.get(key) else dict(request)
 
-    return Request(envelope, messages, rebuild)
+    return ParsedRequest(envelope, messages, rebuild)
+
+
+def _api_of(request: Mapping[str, Any]) -> Requests | None:
+    apis = (format.requests for format in FORMATS if format.requests)
+    # A stored conversation needs no list, so an API whose list is there comes first.
+    claiming = [api for api in apis if api.claims(request)]
+    return min(claiming, key=lambda api: request.get(api.list_key) is None, default=None)
 
 
 def is_conversation(request: Mapping[str, Any]) -> bool:
     """Whether its keys are a chat's. Requests for embeddings and speech have an `input` too."""
-    holders = request, request.get("extra_body") or {}
-    if any(each.get(key) is not None for each in holders for key in ("messages", gemini.LIST_KEY)):
-        return True
-    given = request.get(responses.LIST_KEY)
-    first = given[0] if is_list(given) and given else None
-    is_batch = isinstance(first, (str, int, list)) or not _NOT_FOR_CHATS.isdisjoint(request)
-    return not is_batch and (given is not None or _is_stored(request))
+    api = _api_of({**request, **(request.get("extra_body") or {})})
+    return api is not None and not (api.list_key == "input" and responses.is_batch(request))
 
 
 def with_output_limit(
@@ -128,26 +128,6 @@ def with_lists(messages: list[Any]) -> list[Any]:
         return message if all(map(is_, values.values(), message.values())) else values
 
     return [listed(message) if type(message) is dict else message for message in messages]
-
-
-def _is_stored(request: Mapping[str, Any]) -> bool:
-    # Text under "prompt" is a request for a plain completion.
-    is_completion = isinstance(request.get("prompt"), (str, list))
-    return not is_completion and any(request.get(key) for key in responses.STORED_KEYS)
-
-
-def _read_chat(request: Mapping[str, Any]) -> tuple[Envelope, list[Any], Any]:
-    """Several APIs call the list `messages`. Their other keys differ, so each reads its own."""
-    messages, reshape = _as_messages(request["messages"], "messages")
-    tools = [*checks.items(request.get("tools") or (), "tools")]
-    tools += [*completions.legacy_tools(request), *bedrock.listed_tools(request)]
-    envelope = _envelope_of(messages, tools, request.get("system"))
-    # A framework's messages may be on their way to any API.
-    if messages and get(messages[0], "role") and not langchain.is_message(messages[0]):
-        envelope.api = anthropic.API if "system" in request else completions.API
-    for format in (completions, ollama, anthropic, bedrock):
-        format.read_options(request, envelope)
-    return envelope, messages, reshape
 
 
 def _as_messages(value: Any, key: str) -> tuple[list[Any], Any]:

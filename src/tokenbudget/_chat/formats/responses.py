@@ -24,14 +24,14 @@ from ..message import (
     Thought,
     Tool,
 )
-from . import completions
-from .base import Format, Formats, Messages, Reader, note_block, reported
+from . import completions, gemini
+from .base import Format, Formats, Messages, Reader, Requests, note_block, reported
 from .content import inline, read_content
 
 API = "responses"
-LIST_KEY, SYSTEM_KEY = "input", "instructions"
+_NOT_FOR_CHATS = frozenset(("encoding_format", "dimensions", "input_type", "voice"))
 #: A request with one of these needs no input.
-STORED_KEYS = ("previous_response_id", "conversation", "prompt", "previous_interaction_id")
+_STORED_KEYS = ("previous_response_id", "conversation", "prompt", "previous_interaction_id")
 
 _STAYS = {
     "compaction": Stay.SUMMARY,
@@ -179,7 +179,23 @@ def read_tool(tool: Any) -> list[Tool] | None:
     ]
 
 
-def read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
+def _claims_request(request: Mapping[str, Any]) -> bool:
+    # Text under "prompt" is a request for a plain completion.
+    is_completion = isinstance(request.get("prompt"), (str, list))
+    is_stored = not is_completion and any(request.get(key) for key in _STORED_KEYS)
+    return is_stored or request.get("input") is not None
+
+
+def is_batch(request: Mapping[str, Any]) -> bool:
+    """Whether its `input` is for embeddings or speech, and no conversation."""
+    given = request.get("input")
+    first = given[0] if is_list(given) and given else None
+    return isinstance(first, (str, int, list)) or not _NOT_FOR_CHATS.isdisjoint(request)
+
+
+def _read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
+    completions.read_options(request, envelope)
+    gemini.read_system_instruction(request, envelope)  # Its Interactions API has this shape.
     envelope.api = API
     wanted = get(request.get("text"), "format")
     if get(wanted, "schema") is not None:
@@ -191,7 +207,7 @@ def read_options(request: Mapping[str, Any], envelope: Envelope) -> None:
         envelope.thinking = "deep"
     if get(reasoning, "context") in ("all_turns", "current_turn"):
         envelope.keeps_thoughts = get(reasoning, "context") == "all_turns"
-    if any(request.get(key) for key in STORED_KEYS):
+    if any(request.get(key) for key in _STORED_KEYS):
         envelope.caveats.append(Hidden.STORED_CONTEXT)
     if request.get("context_management"):
         envelope.caveats.append(Hidden.EDITED_CONTEXT)
@@ -210,4 +226,11 @@ FORMAT = Format(
     read_block,
     read_tool=read_tool,
     read_usage=_read_usage,
+    requests=Requests(
+        "input",
+        _claims_request,
+        lambda request: request.get("tools"),
+        "instructions",
+        _read_options,
+    ),
 )
