@@ -13,6 +13,8 @@ from tokenbudget import get_tokenizer
 
 from . import provider, zoo
 
+pytest.register_assert_rewrite("tests.builders")
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -33,7 +35,7 @@ for variable in ("TOKENBUDGET_ENGINE", "TOKENBUDGET_THREADS", "NO_COLOR", "FORCE
 # `--quick` leaves out the files that start processes, servers or browsers, or load large models.
 SLOW_FILES = """agents catalogue claude cli compare concurrency cost data_sets docs documents exact
     files fit_command generate guard guard_proofs integrations loading local_server model ollama
-    pack recall saved_data sdks simulation train ui""".split()
+    document_values gguf guard_sharing pack recall saved_data sdks simulation train ui""".split()
 
 
 def pytest_addoption(parser):

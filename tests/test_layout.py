@@ -12,3 +12,8 @@ def test_no_class_name_means_two_things():
     names = Counter(name for text in sources for name in re.findall(r"(?m)^class _?(\w+)", text))
     assert len(names) > 100
     assert [name for name, times in names.items() if times > 1] == []
+
+
+def test_no_test_module_imports_another():
+    sources = (path.read_text("utf-8") for path in Path(__file__).parent.rglob("*.py"))
+    assert [line for text in sources for line in re.findall(r"(?m)^from [\w.]*test_.*", text)] == []
