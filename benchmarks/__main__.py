@@ -29,6 +29,7 @@ SUITES = {
     for suite in (
         counting.documents,
         counting.hugging_face,
+        counting.against_fastokens,
         counting.worst_cases,
         budgets.truncating,
         budgets.chunking,

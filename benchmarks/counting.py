@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
+import fastokens
 import gigatoken
 import toktok
 from tokenizers import Tokenizer
@@ -138,6 +139,30 @@ def _hugging_face(scale: Scale, model: str, names: list[str]) -> list[str]:
         agree(f"{model} on {corpus}", mine.answer, other.answer)
         row.append(times(other.first / mine.first))
     return row
+
+
+def against_fastokens(scale: Scale) -> None:
+    model, names = "HuggingFaceTB/SmolLM2-135M-Instruct", list(corpora.SOURCES)[: scale.pick(99, 1)]
+    source = AutoTokenizer.from_pretrained(model).backend_tokenizer.to_str()
+
+    def ours(text: str) -> Call:
+        tok = TextTokenizer(Tokenizer.from_str(source), slow_call_ms=None)
+        tok.count(WARM_UP)
+        return partial(tok.count, text)
+
+    def theirs(text: str) -> Call:
+        tokenizer = fastokens.Tokenizer.from_json_str(source)
+        tokenizer.encode_ordinary(WARM_UP)
+        return lambda: len(tokenizer.encode_ordinary(text))
+
+    first, warm = ["First pass"], ["Warm"]
+    for corpus in names:
+        makers = (partial(make, scale.corpus(corpus)) for make in (ours, theirs))
+        mine, other = race(scale.rounds, *makers, warm=True)
+        agree(f"fastokens on {corpus}", mine.answer, other.answer)
+        first.append(times(other.first / mine.first))
+        warm.append(times(other.warm / mine.warm))
+    table("Count a document with SmolLM2: speed-up over fastokens", ["", *names], [first, warm])
 
 
 def worst_cases(scale: Scale) -> None:

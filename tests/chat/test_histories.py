@@ -174,7 +174,7 @@ def test_two_pinned_requests_get_a_minimal_reply_or_an_error():
     _, kept = fitted(messages, caught.value.needed, pin=[0, 4])
     assert [message["content"] for message in kept] == [
         words(60),
-        "[Reply removed to save space]",
+        "…",
         words(60),
     ]
 

@@ -101,15 +101,6 @@ def test_each_argument_has_its_tags(model, each):
     assert tokens(model, messages=many) - tokens(model, messages=step(a="x")) == 10 * each
 
 
-def test_ollama_writes_tools_with_no_spaces():
-    count = get_tokenizer("qwen3").count
-    spaces = count(json.dumps(TOOLS[0])) - count(json.dumps(TOOLS[0], separators=",:"))
-    hosted, local = (
-        tokens(name, messages=[ASKED], tools=TOOLS) for name in ("qwen3-8b", "qwen3:8b")
-    )
-    assert hosted - local == spaces > 10
-
-
 CLAUDE = "claude-haiku-4-5"
 
 

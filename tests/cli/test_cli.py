@@ -174,7 +174,8 @@ def test_chunk_writes_json_lines(cli, tok):
     text = texts.SAMPLE + "\x9b\u2028"
     out = cli("chunk", "-n", 64, "--overlap", 8, stdin=text.encode()).out
     assert [*map(json.loads, out.splitlines())] == [
-        c._asdict() | {"line": c.line, "page": 1} for c in tok.chunk(text, 64, overlap=8)
+        c._asdict() | {"line": c.line, "page": 1, "last_page": 1}
+        for c in tok.chunk(text, 64, overlap=8)
     ]
     assert "\x9b" not in out
     assert "overlap" in cli("chunk", "-n", 4, "--overlap", 4, status=2).err

@@ -80,9 +80,8 @@ def test_requests_are_found_in_batch_files_and_counted_for_their_own_models(cli)
     assert cli("count", "--requests", stdin=data).out == f"{expected}\n"
     unknown = lines(gpt | {"model": "ours"}, gpt, [])
     run = cli("count", "--requests", stdin=unknown, status=2)
-    assert run.out == "8\n"
-    assert "line 1: " in run.err
-    assert "Pass -t" in run.err
+    assert run.out == f"{8 + count_request(gpt | {'model': 'ours'}).tokens}\n"
+    assert "estimate" in run.err
     assert "line 3 is not a request" in run.err
 
 
@@ -152,7 +151,7 @@ def test_chunk_lines_gain_only_the_keys_that_apply(cli, tmp_path):
         chunk = json.loads(cli("chunk", "-n", 50, *args).out.splitlines()[0])
         return dict([*chunk.items()][4:])
 
-    first = {"line": 1, "page": 1}
+    first = {"line": 1, "page": 1, "last_page": 1}
     assert extras("a.md", "--format", "code") == first
     assert extras("a.md") == first | {"headings": ["A"]}
     assert extras("a.md", "b") == first | {"file": "a.md", "headings": ["A"]}

@@ -75,7 +75,7 @@ _CACHED_WORDS, _LONGEST_CACHED_WORD = 1 << 16, 64
 _BARRIER = "\U0010fffd"
 
 
-class Vocabulary:
+class GgufVocabulary:
     """What a file's header says about its tokenizer."""
 
     def __init__(self, path: str) -> None:
@@ -268,7 +268,7 @@ class _ScoredCodec:
 class GgufTemplate:
     """A file's chat template, rendered in transformers' sandbox as llama-server renders it."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: GgufVocabulary) -> None:
         self._vocabulary = vocabulary
 
     def apply_chat_template(self, turns: list[Any], *, tokenize: bool, **options: Any) -> str:

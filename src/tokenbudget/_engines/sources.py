@@ -12,10 +12,10 @@ from .._support.forks import OnceTable
 from .base import Engine
 
 if TYPE_CHECKING:
-    from .gguf import Vocabulary
+    from .gguf import GgufVocabulary
 
 _already_read: OnceTable[Serialised] = OnceTable()
-_vocabularies: OnceTable[Vocabulary] = OnceTable()
+_vocabularies: OnceTable[GgufVocabulary] = OnceTable()
 _engines: OnceTable[Engine] = OnceTable()
 
 
@@ -108,12 +108,12 @@ def pretrained_of(source: Source) -> Any:
     return source.pretrained if isinstance(source, Serialised) else None
 
 
-def gguf_of(source: Source) -> Vocabulary | None:
+def gguf_of(source: Source) -> GgufVocabulary | None:
     if not (isinstance(source, Named) and source.kind == "gguf"):
         return None
-    from .gguf import Vocabulary
+    from .gguf import GgufVocabulary
 
-    return _vocabularies.get(source.place, partial(Vocabulary, source.name), source.stamp)
+    return _vocabularies.get(source.place, partial(GgufVocabulary, source.name), source.stamp)
 
 
 def template_of(source: Source) -> Any:

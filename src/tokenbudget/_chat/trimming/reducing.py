@@ -68,7 +68,8 @@ def _free(plan: Plan, step: int, max_tokens: int) -> bool:
 
     for reduction in _offers(plan, stages.STAGES):
         changes, needed = reduction.changes, excess()
-        if reduction.shortens:  # What stays is about to shrink, which leaves room for a full step.
+        # A result that stays is cut by a full step, but the user's latest words only as they must.
+        if reduction.shortens and plan.staying.latest_words not in changes:
             needed = max(needed, plan.tokens - max_tokens + min(step, plan.share(shares.AUTO_STEP)))
         spare = plan.saving(changes) - needed
         milder = _milder(plan.drafts, reduction, lambda each: -plan.saving(each), -needed, spare)
@@ -158,8 +159,8 @@ def _milder(
     `spare`."""
     if not (reduction.partly and reduction.changes) or spare <= 0:
         return None
-    least = 0 if reduction.shortens else shares.PART_TOKENS
-    if least and spare < max(least, drafts.share(shares.LEAST_PART)):
+    least = 0 if reduction.shortens else shares.SENTENCE_TOKENS
+    if least and spare < max(shares.PART_TOKENS, drafts.share(shares.LEAST_PART)):
         return None
     if least and not all(drafts.editor(index).is_cheap for index in reduction.changes):
         return None
