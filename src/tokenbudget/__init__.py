@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from ._shorten.pack.packing import Packed
     from ._shorten.shortener import Condensed
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "CHAT_MODELS",
     "RECALL_TOOL",
