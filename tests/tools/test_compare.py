@@ -24,8 +24,8 @@ def table(data):
 def test_figures_order_and_failures():
     text = "one 🦩 鬱鬱 two"
     rows = compare(text, ["gpt 4", "GPT-4", zoo.BERT, "GPT-4"])
-    bert, gpt, failed = rows
-    assert [row.tokenizer for row in rows] == [zoo.BERT, "GPT-4", "gpt 4"]
+    gpt, bert, failed = rows
+    assert [row.tokenizer for row in rows] == ["GPT-4", zoo.BERT, "gpt 4"]
     tokens, ids = zoo.counter("cl100k_base")(text), zoo.judge(zoo.BERT)(text)
     assert (gpt.tokens, gpt.tokens_per_word, gpt.chars_per_token) == (
         tokens,

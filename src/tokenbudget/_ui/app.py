@@ -121,7 +121,7 @@ def _analyze_tab(app: Any) -> Any:
 
     def read(path: str) -> tuple[Any, ...]:
         try:
-            content = joined(read_pieces(path, Decoding(), "all"), views.MAX_CHARS, path)
+            content = joined(read_pieces(path, Decoding(newline=""), "all"), views.MAX_CHARS, path)
         except _EXPECTED as error:
             message = with_advice(error, "save it as UTF-8").replace(path, Path(path).name)
             advice = ". Upload a text, a PDF or an Office file." * isinstance(
@@ -215,15 +215,7 @@ def _leaderboard_tab(tab: Any, path: str) -> None:
         problem, board = _shown(lambda: enter(names.cleaned(typed))), show()
         return board if problem == board else problem + board
 
-    gr.on(
-        [button.click, name.submit],
-        add,
-        name,
-        output,
-        trigger_mode="multiple",
-        show_progress="hidden",
-    )
-    _outdates([button.click, name.submit], output, _LOADING)
+    gr.on([button.click, name.submit], add, name, output, trigger_mode="multiple")
     tab.select(show, None, output)
     download.click(None, None, output, js=f"() => downloadBoard('{_DOWNLOAD}')")
 

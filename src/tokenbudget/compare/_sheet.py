@@ -86,7 +86,9 @@ def parse(data: bytes, name: str) -> Board:
         try:
             text = files.joined(file.text(Decoding()), MAX_BYTES, f"{name}, unpacked,")
         except BinaryFileError as error:
-            raise ValueError(f"{name} is not text. If it is a workbook, save it as CSV.") from error
+            raise ValueError(
+                f"{name} is a binary file. If it is a workbook, save it as CSV."
+            ) from error
         except ValueError as error:
             raise ValueError(with_advice(error, "save it as CSV UTF-8")) from error
     if not text.strip():
