@@ -288,3 +288,9 @@ def test_context_never_splits_a_paragraph_that_fits(tok, end):
         chunks = [*tok.chunk(text + end, budget, format="markdown", context=True)]
         assert all(any(each in chunk.text for chunk in chunks) for each in paragraphs), budget
         assert max(chunk.tokens for chunk in chunks) <= budget
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_the_lines_of_a_plain_mail_stay_apart(end):
+    mail = end.join(["Subject: Ferry", "", "\x1b[32mAt 9.\x1b[0m", "12 seats."])
+    assert text_of(mail, "a.eml") == "Subject: Ferry\n\nAt 9.\n12 seats.\n"

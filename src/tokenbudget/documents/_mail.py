@@ -7,6 +7,7 @@ import email.policy
 from collections.abc import Iterator
 from typing import Any
 
+from .._support.escaping import without_escapes
 from ._html import labelled_encoding, markdown_of_html
 
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")
@@ -42,4 +43,8 @@ def _shown(part: Any) -> Iterator[str]:
     else:
         data = part.get_payload(decode=True)
         text = data.decode(labelled_encoding(data, part.get_content_charset()), "replace")
-        yield markdown_of_html(text) if kind == "text/html" else text.replace("\r\n", "\n")
+        yield markdown_of_html(text) if kind == "text/html" else _plain(text)
+
+
+def _plain(text: str) -> str:
+    return "\n".join(without_escapes(text).splitlines())
