@@ -92,12 +92,12 @@ def texts_in(texts: Any) -> Iterator[str]:
         )
     values = _values(items(texts, "texts"))
     return (
-        text
-        if type(text) is str
+        each
+        if type(each) is str
         else ""
-        if records.is_missing(text)
-        else text(text, f"texts[{index}]")
-        for index, text in enumerate(values)
+        if records.is_missing(each)
+        else text(each, f"texts[{index}]")
+        for index, each in enumerate(values)
     )
 
 
