@@ -14,6 +14,7 @@ import pytest
 from google import genai
 
 from tokenbudget import Guard
+from tokenbudget._requests import servers
 
 from .. import provider
 from ..builders import LONG, SHORT, gpt, say, words
@@ -285,3 +286,12 @@ def test_a_store_that_fails_does_not_fail_the_request(caplog):
     assert summarised(Broken(), 900)
     assert "could not be read" in caplog.text
     assert "could not be written" in caplog.text
+
+
+@pytest.mark.parametrize("make", [openai.OpenAI, anthropic.Anthropic])
+def test_copies_of_a_client_are_one_server_unless_the_key_or_address_differs(make):
+    client = make(api_key="one")
+    copies = [client.with_options(timeout=seconds) for seconds in range(1, 20)]
+    others = [client.with_options(api_key="two"), client.with_options(base_url="http://other")]
+    assert {servers.of_client(each) for each in copies} == {servers.of_client(client)}
+    assert len({servers.of_client(each) for each in [client, *others]}) == 3

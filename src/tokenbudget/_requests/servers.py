@@ -33,9 +33,14 @@ def _hashed(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
+def _text(setting: object) -> str:
+    """An object with no text of its own prints its address, which equal clients don't share."""
+    return "" if type(setting).__str__ is object.__str__ else str(setting)
+
+
 def of_http(url: object, headers: Mapping[str, Any]) -> str:
     telling = (pair for pair in headers.items() if _HEADERS.fullmatch(pair[0]))
-    pairs = sorted((name.lower(), _AWS_KEY.sub(r"\1", str(value))) for name, value in telling)
+    pairs = sorted((name.lower(), _AWS_KEY.sub(r"\1", _text(value))) for name, value in telling)
     return _hashed(str(url), [pair for pair in pairs if pair[0] != "idempotency-key"])
 
 
@@ -44,13 +49,13 @@ def of_client(client: object) -> str:
     if not getattr(client, "base_url", None):
         return _remembered(client, lambda: uuid.uuid4().hex)
     headers = getattr(client, "default_headers", None) or getattr(client, "headers", None)
-    settings = [str(getattr(client, name, None)) for name in _SETTINGS]
+    settings = [_text(getattr(client, name, None)) for name in _SETTINGS]
     return of_http(settings, headers if isinstance(headers, Mapping) else {})
 
 
 def of_call(send: Callable[..., Any], request: Mapping[str, Any]) -> str:
     headers = request.get("extra_headers")
-    parts = _of_sender(send, _DEEPEST_CLOSURE), [str(request.get(name)) for name in _SETTINGS]
+    parts = _of_sender(send, _DEEPEST_CLOSURE), [_text(request.get(name)) for name in _SETTINGS]
     return of_http(parts, headers if isinstance(headers, Mapping) else {})
 
 
