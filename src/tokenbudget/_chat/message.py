@@ -6,8 +6,9 @@ A part's `path` leads from the original message to its value, so that an edit ca
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from enum import Enum
-from typing import Any, Literal, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 from .._errors import MalformedMessageError
 from .access import Keys
@@ -73,7 +74,9 @@ class Result(NamedTuple):
     optional: bool = False
 
 
-class Call(NamedTuple):
+# Calls and texts are the commonest parts, and slots are quicker to read than a tuple's fields.
+@dataclass(slots=True)
+class Call:
     """`arguments` is the JSON text or the value at `path`. An `optional` call needs no result."""
 
     path: Keys
@@ -85,7 +88,8 @@ class Call(NamedTuple):
     copies: tuple[Keys, ...] = ()
 
 
-class Text(NamedTuple):
+@dataclass(slots=True)
+class Text:
     """Text that may be shortened. If the message holds data there, `load` reads it from JSON."""
 
     path: Keys
@@ -168,41 +172,60 @@ Part = Text | Fixed | Call | Result | Thought | Media | Attachment | AddedTool |
 
 
 class Message:
-    """Frozen. Calls and reasoning have the role "assistant", and results alone may be "tool"."""
+    """It is never changed: edit its raw form, and read that again.
 
-    #: What the caller passed, and its place in their list. Text outside the list has no place.
-    raw: Any
-    index: int | None
-    role: Role
-    parts: tuple[Part, ...]
-    name: str
-    #: The API that alone takes this message, if there is one.
-    api: str | None
-    link: Link | None
-    caveats: tuple[Caveat, ...]
-    #: Whether the model stops seeing it once the user has spoken again.
-    expires: bool
+    Calls and reasoning have the role "assistant", and results alone may be "tool".
+    """
 
-    # The rest follow from `parts`. Most messages have only texts, and share these empty values.
-    texts: tuple[Text, ...] = ()
-    fixed: tuple[Fixed, ...] = ()
-    calls: tuple[Call, ...] = ()
-    results: tuple[Result, ...] = ()
-    thoughts: tuple[Thought, ...] = ()
-    media: tuple[Media, ...] = ()
-    attachments: tuple[Attachment, ...] = ()
-    added_tools: tuple[AddedTool, ...] = ()
-    loaded_tools: tuple[LoadedTool, ...] = ()
-
-    def __init__(self, fields: dict[str, Any]) -> None:
-        for part in fields["parts"]:
-            view = _VIEWS[type(part)]
-            fields[view] = (*fields[view], part) if view in fields else (part,)
-        # A frozen dataclass would set them one by one, and an agent's step reads hundreds of these.
-        object.__setattr__(self, "__dict__", fields)
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError("A Message is frozen. Edit its raw form, and read that again.")
+    def __init__(
+        self,
+        raw: Any,
+        index: int | None,
+        role: Role,
+        parts: tuple[Part, ...],
+        name: str,
+        api: str | None,
+        link: Link | None,
+        caveats: tuple[Caveat, ...],
+        expires: bool,
+    ) -> None:
+        #: What the caller passed, and its place in their list. Text outside the list has no place.
+        self.raw: Final = raw
+        self.index: Final = index
+        self.role: Final = role
+        self.parts: Final = parts
+        self.name: Final = name
+        #: The API that alone takes this message, if there is one.
+        self.api: Final = api
+        self.link: Final = link
+        self.caveats: Final = caveats
+        #: Whether the model stops seeing it once the user has spoken again.
+        self.expires: Final = expires
+        # The rest follow from `parts`.
+        self.texts: tuple[Text, ...] = ()
+        self.fixed: tuple[Fixed, ...] = ()
+        self.calls: tuple[Call, ...] = ()
+        self.results: tuple[Result, ...] = ()
+        self.thoughts: tuple[Thought, ...] = ()
+        self.media: tuple[Media, ...] = ()
+        self.attachments: tuple[Attachment, ...] = ()
+        self.added_tools: tuple[AddedTool, ...] = ()
+        self.loaded_tools: tuple[LoadedTool, ...] = ()
+        #: Whether it holds text that is no tool's result, and isn't empty.
+        self.has_words = False
+        for part in parts:
+            # An agent's step reads hundreds of messages, and nearly every part is one of these.
+            if type(part) is Text:
+                self.texts += (part,)
+                if part.result is None and part.text:
+                    self.has_words = True
+            elif type(part) is Call:
+                self.calls += (part,)
+            elif type(part) is Result:
+                self.results += (part,)
+            else:
+                view = _OTHER_VIEWS[type(part)]
+                setattr(self, view, (*getattr(self, view), part))
 
     @property
     def where(self) -> str:
@@ -236,11 +259,8 @@ class Message:
         return [added.tool for added in self.added_tools]
 
 
-_VIEWS: dict[type, str] = {
-    Text: "texts",
+_OTHER_VIEWS: dict[type, str] = {
     Fixed: "fixed",
-    Call: "calls",
-    Result: "results",
     Thought: "thoughts",
     Media: "media",
     Attachment: "attachments",

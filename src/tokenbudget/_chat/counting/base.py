@@ -60,6 +60,7 @@ class Costs(ABC):
         self.tools = [tool for tool in envelope.tools if not tool.is_deferred]
         #: Each message's tokens in an earlier turn, and in the current one, where thinking counts.
         self._sizes: dict[Message, tuple[int, int]] = {}
+        self._last_sized: tuple[list[Message], Frame, list[int]] | None = None
 
     @abstractmethod
     def _frame(self) -> Frame: ...
@@ -90,7 +91,7 @@ class Costs(ABC):
         hosted = sum(tool.caveat == Hidden.HOSTED_TOOLS for tool in self.tools)
         return Frame(system, tools + hosted * self.hosted_tool_tokens, other)
 
-    def tokens(self, message: Message, *, is_current: bool = True) -> int:
+    def tokens(self, message: Message, is_current: bool = True) -> int:
         """`is_current` says that the message comes after the user's latest words."""
         return (self._sizes.get(message) or self._count_message(message))[is_current]
 
@@ -116,10 +117,15 @@ class Costs(ABC):
 
     def sizes(self, messages: Sequence[Message]) -> tuple[Frame, list[int]]:
         """The tokens outside the list, `_context` included, and each message's own tokens."""
+        if self._last_sized is None or self._last_sized[0] != messages:
+            self._last_sized = [*messages], *self._sizes_of(messages)
+        return self._last_sized[1:]
+
+    def _sizes_of(self, messages: Sequence[Message]) -> tuple[Frame, list[int]]:
         latest = len(messages) - 1
         while latest > 0 and not (messages[latest].role == "user" and messages[latest].speaks):
             latest -= 1
-        sizes = [self.tokens(m, is_current=at >= latest) for at, m in enumerate(messages)]
+        sizes = [self.tokens(message, at >= latest) for at, message in enumerate(messages)]
         return self.frame._replace(other=self.frame.other + self._context(messages)), sizes
 
     def total(self, messages: Sequence[Message]) -> int:

@@ -135,8 +135,8 @@ class OpenAICosts(Costs):
         if message.results:
             # Each call and result is a message to the model, however many share one in the API.
             total += len(message.results) * (self._header + _RESULT_TOKENS)
-            total += self.escapes(message)
-            total -= 0 if self._has_speech(message) or message.calls else self._header
+            total += self.escapes(message) if self._is_parallel else 0
+            total -= 0 if message.calls or message.has_words else self._header
         if message.added_tools:
             total += self.definitions(message.tools)
         return total + message.system_prompts * self._header
@@ -156,9 +156,6 @@ class OpenAICosts(Costs):
     def _count_escaped(self, text: str) -> int:
         return self.sizer.unbounded.count(to_json(text)[1:-1])
 
-    def _has_speech(self, message: Message) -> bool:
-        return message.speaks and any(part.text and not part.result for part in message.texts)
-
     def calls(self, message: Message) -> int:
         total = self._parallel_tokens if len(message.calls) > 1 else 0
         each = _CALL_TOKENS + self._header
@@ -168,7 +165,7 @@ class OpenAICosts(Costs):
         for call in message.calls:
             # The name heads both the call and its result.
             total += 2 * self.count(call.name) + self._arguments(message, call) + each
-        return total - (0 if self._has_speech(message) else self._header)
+        return total - (0 if message.has_words else self._header)
 
     def _arguments(self, message: Message, call: Call) -> int:
         text = call.arguments

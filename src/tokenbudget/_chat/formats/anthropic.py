@@ -285,7 +285,8 @@ def with_valid_citations(original: Sequence[Any], kept: Sequence[Message]) -> li
 
 
 def has_citations(raw: Any) -> bool:
-    return any(is_list(get(block, "citations")) for block in _blocks(raw))
+    blocks = _blocks(raw)
+    return bool(blocks) and any(is_list(get(block, "citations")) for block in blocks)
 
 
 def _blocks(holder: Any) -> Sequence[Any]:

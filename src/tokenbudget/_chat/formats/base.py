@@ -20,12 +20,6 @@ class Reader:
     Gateways and frameworks mix formats in a message, so its blocks may be in any of `formats`.
     """
 
-    name = ""
-    api: str | None = None
-    link: Link | None = None
-    caveats: tuple[Caveat, ...] = ()
-    expires = False
-
     def __init__(self, raw: Any, index: int | None, role: Role, formats: Formats = ()) -> None:
         self.formats = formats
         self.raw = raw
@@ -33,21 +27,17 @@ class Reader:
         self.role = role
         self.parts: list[Part] = []
         self.add = self.parts.append
+        self.name = ""
+        self.api: str | None = None
+        self.link: Link | None = None
+        self.caveats: tuple[Caveat, ...] = ()
+        self.expires = False
 
     def done(self) -> Message:
         return Message(
-            {
-                "raw": self.raw,
-                "index": self.index,
-                "role": self.role,
-                "parts": tuple(self.parts),
-                "name": self.name,
-                "api": self.api,
-                "link": self.link,
-                "caveats": self.caveats,
-                "expires": self.expires,
-            }
-        )
+            self.raw, self.index, self.role, tuple(self.parts),
+            self.name, self.api, self.link, self.caveats, self.expires,
+        )  # fmt: skip
 
     def add_data(self, path: Keys, value: Any, result: Result, load: Callable[[str], Any]) -> None:
         self.add(Text(path, self.json(value, is_result=True), result, load))

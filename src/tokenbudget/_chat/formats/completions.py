@@ -62,50 +62,46 @@ def _glance(raw: Any, index: int) -> tuple[Role, Stay | None]:
 
 
 def _read(raw: Any, index: int | None, formats: Formats) -> Message:
+    """Anthropic's and Bedrock's messages also go by a role and content."""
     role = _role_name(raw, index)
-    message = Reader(raw, index, ROLES[role], formats)
-    _read_turn(message, role)
-    if type(raw) is not dict or not _USUAL_KEYS.issuperset(raw):
-        for format in formats:
-            if format.read_extras:
-                format.read_extras(message)
-    needs_content = get(raw, "content") is None and role not in ("assistant", "function")
-    if needs_content and not any(isinstance(part, (Fixed, Media)) for part in message.parts):
-        raise message.malformed("it has no content")
-    return message.done()
-
-
-def _read_turn(message: Reader, role: str) -> None:
-    """The role, content and calls, which Anthropic's and Bedrock's messages also go by."""
-    raw, result = message.raw, None
+    message, result = Reader(raw, index, ROLES[role], formats), None
     if role == "tool":
         result = message.add_result((), message.string(raw, "tool_call_id", optional=True) or None)
         message.api = API
     elif role == "function":
         result = message.add_result((), ("function", get(raw, "name")))
     if calls := get(raw, "tool_calls"):
-        if not is_list(calls):
-            raise message.malformed("its tool_calls must be a list")
-        for at, call in enumerate(calls):
-            call_id = message.string(call, "id", optional=True) or None
-            key = "function" if get(call, "function") else "custom"
-            read_call(message, ("tool_calls", at, key), call_id, get(call, key))
-        message.api = API
+        _read_calls(message, calls)
     if (content := get(raw, "content")) is not None:
         read_content(message, content, ("content",), result)
+    if type(raw) is not dict or not _USUAL_KEYS.issuperset(raw):
+        for format in formats:
+            if format.read_extras:
+                format.read_extras(message)
+    needs_content = content is None and role not in ("assistant", "function")
+    if needs_content and not any(isinstance(part, (Fixed, Media)) for part in message.parts):
+        raise message.malformed("it has no content")
+    return message.done()
+
+
+def _read_calls(message: Reader, calls: Any) -> None:
+    if not is_list(calls):
+        raise message.malformed("its tool_calls must be a list")
+    for at, call in enumerate(calls):
+        call_id = message.string(call, "id", optional=True) or None
+        if function := get(call, "function"):
+            read_call(message, ("tool_calls", at, "function"), call_id, function)
+        else:
+            read_call(message, ("tool_calls", at, "custom"), call_id, get(call, "custom"))
+    message.api = API
 
 
 def read_call(message: Reader, path: Keys, call_id: Any, call: Any) -> None:
-    key = "input" if get(call, "arguments") is None else "arguments"
-    arguments = get(call, key)
-    message.add(
-        Call(
-            (*path, key),
-            call_id,
-            message.string(call, "name"),
-            {} if arguments is None else arguments,
-        )
-    )
+    key = "arguments"
+    if (arguments := get(call, key)) is None:
+        key, arguments = "input", get(call, "input")
+    name = message.string(call, "name")
+    message.add(Call((*path, key), call_id, name, {} if arguments is None else arguments))
 
 
 def read_extras(message: Reader) -> None:

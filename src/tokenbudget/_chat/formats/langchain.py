@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from ..access import Keys, get, is_list
@@ -66,7 +67,7 @@ def read(raw: Any, index: int | None, formats: Formats) -> Message:
             for at, call in enumerate(getattr(raw, key, ())):
                 if call["id"] in in_content:
                     place, first = in_content[call["id"]]
-                    message.parts[place] = first._replace(copies=((key, at, "args"),))
+                    message.parts[place] = replace(first, copies=((key, at, "args"),))
                 else:
                     name, arguments = call["name"] or "", call["args"] or {}
                     message.add(Call((key, at, "args"), call["id"] or None, name, arguments))

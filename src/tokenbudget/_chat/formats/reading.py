@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress, count, repeat
-from operator import and_, not_
+from operator import and_, eq, not_
 from typing import Any
 
 from ..._support import checks
@@ -91,7 +91,7 @@ def survey(raws: Sequence[Any]) -> tuple[list[Role], dict[int, Stay]]:
         names: Iterable[Any] = map(dict.get, raws, repeat("role"))
         roles = list(map(ROLES.get, names))
         is_text = map(isinstance, map(dict.get, raws, repeat("content")), repeat(str))
-        unusual = {*compress(count(), map(False.__eq__, is_text))}
+        unusual = {*compress(count(), map(not_, is_text))}
         unusual.update(compress(count(), map({None, "system"}.__contains__, roles)))
     except TypeError:
         roles, unusual = [None] * len(raws), {*range(len(raws))}
@@ -108,7 +108,7 @@ def structured(raws: Sequence[Any]) -> list[int]:
     breakpoint."""
     try:
         is_text = map(isinstance, map(dict.get, raws, repeat("content")), repeat(str))
-        is_plain = map(and_, is_text, map((2).__eq__, map(len, raws)))
+        is_plain = map(and_, is_text, map(eq, map(len, raws), repeat(2)))
         return [*compress(count(), map(not_, is_plain))]
     except TypeError:  # An SDK's objects.
         return [*range(len(raws))]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import chain
 from typing import Any, cast
 
@@ -71,7 +72,7 @@ def _read(raw: Any, index: int | None, formats: Formats) -> Message:
     if kind in ("function_call", "custom_tool_call"):
         completions.read_call(message, (), message.string(raw, "call_id") or None, raw)
         if get(raw, "async") or get(raw, "async_"):  # The model goes on before its result comes.
-            message.parts[-1] = cast("Call", message.parts[-1])._replace(optional=True)
+            message.parts[-1] = replace(cast("Call", message.parts[-1]), optional=True)
     elif kind in ("reasoning", "compaction"):
         _read_reasoning(message, kind)
     elif kind == "item_reference":
