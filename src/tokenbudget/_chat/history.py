@@ -12,10 +12,11 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import compress, count, islice
+from itertools import compress, count, islice, repeat
+from operator import eq
 from typing import Any
 
 from .._errors import MalformedMessageError
@@ -63,7 +64,8 @@ class History:
     ) -> None:
         self.raw = raw
         self.roles, self.stays = reading.survey(raw)
-        self.systems = [*compress(count(), map("system".__eq__, self.roles))]
+        self.systems = self._with_role("system")
+        self._users = self._with_role("user")
         #: How many system messages open it.
         self.opening = next(
             (n for n, index in enumerate(self.systems) if n != index), len(self.systems)
@@ -72,33 +74,35 @@ class History:
         self._observations: dict[int, bool] = {}
         self._prepare = prepare
         self._is_continued = is_continued
-        self._read: dict[int, Message] = {}
+        self._read: list[Message | None] = [None] * len(raw)
         self._requests: dict[int, dict[int, int | None]] = {-1: {}, 1: {}}
+
+    def _with_role(self, role: Role) -> list[int]:
+        return [*compress(count(), map(eq, self.roles, repeat(role)))]
 
     def __len__(self) -> int:
         return len(self.raw)
 
     def __getitem__(self, index: int) -> Message:
-        message = self._read.get(index)
-        if message is None:
+        if (message := self._read[index]) is None:
             message = reading.read_message(self.raw[index], index)
             message = self._read[index] = self._prepare(message) if self._prepare else message
         return message
 
     def is_observation(self, message: Message) -> bool:
         """Whether it is a user's message that holds a tool's output, and so is a result."""
-        index, finds = message.index or 0, self._finds_observation
-        if finds is None or message.role != "user" or message.results:
+        if self._finds_observation is None or message.role != "user" or message.results:
             return False
-        if index not in self._observations:
-            self._observations[index] = finds(index)
+        if (index := message.index or 0) not in self._observations:
+            self._observations[index] = self._finds_observation(index)
         return self._observations[index]
 
     def holds_results(self, message: Message) -> bool:
         return message.holds_results or self.is_observation(message)
 
     def results_in(self, index: int) -> int:
-        return len(self[index].results) or self.is_observation(self[index])
+        message = self[index]
+        return len(message.results) or self.is_observation(message)
 
     @cached_property
     def structured(self) -> list[int]:
@@ -172,7 +176,12 @@ class History:
         return len(self)
 
     def _goes_on(self, message: Message, later: Message) -> bool:
-        return _same_answer(message, later) or self.is_observation(later)
+        """Some APIs give one answer as several items: reasoning, text and calls."""
+        if message.role == "assistant" and (message.link or later.link):
+            leads_on = message.link in (Link.LEADS_ON, Link.REFERENCE)
+            if leads_on or later.role == "assistant":
+                return True
+        return self.is_observation(later)
 
     def _is_request(self, message: Message) -> bool:
         return message.role == "user" and not (message.results or self.is_observation(message))
@@ -186,20 +195,19 @@ class History:
 
     def request_of(self, index: int) -> int | None:
         """Where the turn that holds this message starts."""
-        return self._nearest_request(index, -1)
+        return self._nearest_request(bisect_right(self._users, index) - 1, -1)
 
     def next_request(self, index: int) -> int | None:
         """Where the first turn from here on starts."""
-        return self._nearest_request(index, 1)
+        return self._nearest_request(bisect_left(self._users, index), 1)
 
     def _nearest_request(self, start: int, direction: int) -> int | None:
-        """The nearest request in that direction. It is cached for each message passed, to stay
-        linear."""
-        known, index = self._requests[direction], start
-        while 0 <= index < len(self.raw) and index not in known and not self.is_request(index):
-            index += direction
-        found = known.get(index, index if 0 <= index < len(self.raw) else None)
-        known.update(dict.fromkeys(range(start, index, direction), found))
+        """`start` is a place in `_users`. The answer is cached for each place, to stay linear."""
+        known, users, at = self._requests[direction], self._users, start
+        while 0 <= at < len(users) and at not in known and not self.is_request(users[at]):
+            at += direction
+        found = known.get(at, users[at] if 0 <= at < len(users) else None)
+        known.update(dict.fromkeys(range(start, at, direction), found))
         return found
 
     def last_non_system_index(self, index: int) -> int:
@@ -207,7 +215,7 @@ class History:
 
     def user_words_before(self, end: int) -> Iterator[int]:
         """The user's messages that are more than tools' results, newest first."""
-        users = filter(self._may_speak, range(end - 1, -1, -1))
+        users = filter(self._may_speak, reversed(self._users[: bisect_left(self._users, end)]))
         return (index for index in users if self.is_request(index) or self._speaks_beside(index))
 
     @cached_property
@@ -272,14 +280,6 @@ def _pair(message: Message, waiting: dict[Any, Message], *, may_wait: bool) -> N
             raise MalformedMessageError(
                 f"{message.where} makes the call {call.id!r}, which has no result."
             )
-
-
-def _same_answer(message: Message, later: Message) -> bool:
-    """Some APIs give one answer as several items: reasoning, text and calls."""
-    if message.role != "assistant":
-        return False
-    leads_on = message.link in (Link.LEADS_ON, Link.REFERENCE)
-    return leads_on or (later.role == "assistant" and bool(later.link or message.link))
 
 
 def finder(
