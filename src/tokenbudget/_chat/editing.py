@@ -48,6 +48,10 @@ class Allowance(NamedTuple):
     removes_words: bool = False
     is_dropped: bool = False
 
+    @property
+    def clears(self) -> bool:
+        return bool(self.cleared) or self.removes_attachments
+
     def within(self, other: Allowance) -> Allowance:
         """One that cuts as much as both do."""
         if self is WHOLE or other.is_dropped:
@@ -110,17 +114,18 @@ class MessageEditor:
 
     def saving(self, allowance: Allowance) -> int:
         """About how many tokens of text it saves. Nothing is cut to find that out."""
-        count = self._sizer.count
-        limits = [(self._spoken, count(_REMOVED_REPLY) if allowance.removes_words else None)]
+        note = _REMOVED_REPLY if allowance.removes_words else ""
+        total = self._saving(self._spoken, note, allowance.spoken_tokens)
         for position, texts in enumerate(self._results.values()):
-            is_cleared = texts and position in allowance.cleared
-            limits.append((texts, count(cleared_note(texts[0].ref)) if is_cleared else None))
-        total = 0
-        for texts, note_tokens in limits:
-            most = allowance.spoken_tokens if texts is self._spoken else allowance.result_tokens
-            if (most := note_tokens or most) is not None:
-                total += max(sum([count(text.part.text) for text in texts]) - most, 0)
+            note = cleared_note(texts[0].ref) if texts and position in allowance.cleared else ""
+            total += self._saving(texts, note, allowance.result_tokens)
         return total
+
+    def _saving(self, texts: list[MessageText], note: str, max_tokens: int | None) -> int:
+        count = self._sizer.count
+        if not texts or (left := count(note) if note else max_tokens) is None:
+            return 0
+        return max(sum([count(text.part.text) for text in texts]) - left, 0)
 
     def at(self, allowance: Allowance) -> Message:
         if allowance not in self._copies:

@@ -75,6 +75,8 @@ class Drafts:
         self.reasons: dict[int, str] = {}
         self._offers_recall = any(tool.name == RECALL_NAME for tool in envelope.tools)
         self._editors: dict[int, MessageEditor] = {}
+        self._savings: dict[tuple[int, Allowance], tuple[Message, int]] = {}
+        self._last_draft: tuple[Changes, list[Message]] = {}, []
         self._sizes: dict[tuple[Message, ...], int] = {}
         self._thoughtless: dict[Message, Message] = {}
         self._notes: dict[object, list[Message]] = {}
@@ -181,23 +183,33 @@ class Drafts:
     def estimate(self, index: int, allowance: Allowance, *, is_current: bool = False) -> int:
         """A message's tokens once it is cut. Plain text need not be cut to tell."""
         message, saved = self.history[index], 0
-        if allowance != WHOLE:
-            editor = self.editor(index)
-            if message.media or editor.shortens_calls:
-                message = editor.at(allowance)
-            elif saved := editor.saving(allowance):
-                saved += self.costs.escapes(message)
+        if allowance is not WHOLE:
+            if (key := (index, allowance)) not in self._savings:
+                self._savings[key] = self._saving(index, allowance)
+            message, saved = self._savings[key]
+        return self.whole_tokens(message, is_current) - saved
+
+    def whole_tokens(self, message: Message, is_current: bool = False) -> int:
         if message.thoughts and self._removes_stale_thinking:
             message = self._without_thinking(message)
-        return self.costs.tokens(message, is_current=is_current) - saved
+        return self.costs.tokens(message, is_current)
+
+    def _saving(self, index: int, allowance: Allowance) -> tuple[Message, int]:
+        """A message to count, and the tokens to take off that count."""
+        message, editor = self.history[index], self.editor(index)
+        if message.media or editor.shortens_calls:
+            return editor.at(allowance), 0
+        saved = editor.saving(allowance)
+        return message, saved and saved + self.costs.escapes(message)
 
     def least_tokens(self, unit: Iterable[int]) -> int:
         """The least that a unit takes for as long as older ones are kept."""
         total, half, clears = 0, self.share(shares.LARGE), self.options.keep_results is not None
-        for message in map(self.history.__getitem__, unit):
+        for index in unit:
+            message = self.history[index]
             if message.media or (clears and self.history.holds_results(message)):
                 total += _CLEARED_MESSAGE_TOKENS
-            elif (tokens := self.estimate(message.index or 0, WHOLE)) <= half:
+            elif (tokens := self.whole_tokens(message)) <= half:
                 total += tokens
             total -= _MOST_SAVED_TOKENS
         return max(total, 0)
@@ -208,6 +220,11 @@ class Drafts:
         return self._thoughtless[message]
 
     def messages(self, kept: Changes) -> list[Message]:
+        if kept != self._last_draft[0]:
+            self._last_draft = dict(kept), self._written(kept)
+        return self._last_draft[1]
+
+    def _written(self, kept: Changes) -> list[Message]:
         history = self.history
         messages = [
             history[index] if allowance is WHOLE else self.editor(index).at(allowance)

@@ -40,6 +40,8 @@ class Plan:
         #: The units that take over half of the budget.
         self.heavy_units: list[Unit] = []
         self._units: list[Unit] = []
+        #: Each result, by its position in its message, and each message's attachments, by `None`.
+        self._results: list[tuple[Unit, int, int | None]] = []
         self._sizes = {NOTE: 0}
         #: The messages whose thinking counts only until the user speaks again.
         self._current: set[int] = set()
@@ -49,16 +51,24 @@ class Plan:
 
     def add(self, unit: Unit) -> None:
         """The history grows by a unit."""
-        total = 0
+        history, total = self.history, 0
         for index in unit:
-            message = self.history[index]
+            message = history[index]
             if self._current and message.role == "user" and message.speaks:
                 earlier, self._current = self._current, set()
                 for at in earlier & self.kept.keys():
                     self._set(at, self.kept[at])
             if message.thoughts or message.expires:
                 self._current.add(index)
-            total += self._set(index, WHOLE)
+            self.kept[index] = WHOLE
+            self._sizes[index] = self.drafts.whole_tokens(message, index in self._current)
+            total += self._sizes[index]
+            if message.role != "assistant" or message.results:
+                for position in range(history.results_in(index)):
+                    self._results.append((unit, index, position))
+                if message.media and not history.holds_results(message):
+                    self._results.append((unit, index, None))
+        self.tokens += total
         self._units.append(unit)
         if total > self.share(shares.LARGE):
             self.heavy_units.append(unit)
@@ -89,14 +99,13 @@ class Plan:
             added = gaps.tokens_for(self.history[index], self.drafts.costs)
             self._resize(NOTE, min((was or gaps.BARE_TOKENS) + added, most))
 
-    def _set(self, index: int, allowance: Allowance) -> int:
+    def _set(self, index: int, allowance: Allowance) -> None:
         self.kept[index] = allowance
-        return self._resize(index, self._size(index, allowance))
+        self._resize(index, self._size(index, allowance))
 
-    def _resize(self, index: int, tokens: int) -> int:
+    def _resize(self, index: int, tokens: int) -> None:
         self.tokens += tokens - self._sizes.get(index, 0)
         self._sizes[index] = tokens
-        return tokens
 
     def _size(self, index: int, allowance: Allowance) -> int:
         if allowance.is_dropped:
@@ -163,29 +172,24 @@ class Plan:
 
         The last step's stay, since the model has yet to read them.
         """
-        history, staying, spared = self.history, self.staying, self.drafts.options.keep_results
+        staying, spared = self.staying, self.drafts.options.keep_results
         if spared is None:
             return
-        found: list[tuple[Unit, int, int | None]] = []
-        for unit in self.units():
-            for index in unit:
-                message = history[index]
-                if message.role == "assistant" and not message.results:
-                    continue
-                found += [(unit, index, position) for position in range(history.results_in(index))]
-                if message.media and not history.holds_results(message):
-                    found.append((unit, index, None))
+        found = self._results = [each for each in self._results if each[1] in self.kept]
         whole = {*self.drafts.pinned, *self.last_unit, *staying.newest_steps, staying.latest_words}
-        old = [each for each in found[: max(len(found) - spared, 0)] if each[1] not in whole]
+        old = [
+            (unit, index, at)
+            for unit, index, at in found[: max(len(found) - spared, 0)]
+            if index not in whole and at not in self.kept[index].cleared
+        ]
         for unit, index, at in sorted(old, key=lambda each: staying.newest_calls(each[0])):
             cleared = frozenset(() if at is None else (at,))
             yield unit, index, Allowance(cleared=cleared, removes_attachments=at is None)
 
     def cleared_units(self) -> Iterator[Unit]:
         """The units that have lost a result or an attachment, and may be dropped."""
-        for unit in self.units() if self.reasons else ():
-            is_cleared = any(
-                self.kept[at].cleared or self.kept[at].removes_attachments for at in unit
-            )
-            if is_cleared and unit[0] not in self.staying.all:
+        kept = self.kept
+        cleared = {at for at in self.reasons if at in kept and kept[at].clears}
+        for unit in self.units() if cleared else ():
+            if not cleared.isdisjoint(unit) and unit[0] not in self.staying.all:
                 yield unit
