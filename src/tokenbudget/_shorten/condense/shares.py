@@ -22,6 +22,6 @@ SHARES = {
 ENDING, ENDING_UNITS = 0.1, 3
 
 #: In a pack, for the README's prose, and for the first turn of one file's outline.
-README, ONE_OUTLINE = 0.1, 0.05
+README, ONE_OUTLINE = 0.1, 0.03
 #: Beside a short question, for the README's first paragraphs, and how many those are.
 README_OPENING, README_OPENING_PARAGRAPHS = 0.03, 2
