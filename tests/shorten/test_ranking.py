@@ -97,6 +97,37 @@ def test_a_file_that_the_query_names_comes_first(tok):
     assert first_file(tok, files, "refund in ledger.py") == "ledger.py"
 
 
+def test_a_path_that_matches_counts_however_strong_the_best_passage_is(tok):
+    strong = FILLER + "refund(coupon, voucher, rebate, credit)\n"
+    files = {
+        "a/x.py": f"{strong}refund(coupon, voucher)\n{FILLER}",
+        "b/billing.py": strong + FILLER,
+    }
+    assert first_file(tok, files, "billing: refund coupon voucher rebate credit") == "b/billing.py"
+
+
+def test_the_end_of_a_long_function_that_the_query_names_outweighs_what_follows_it(tok):
+    body = "".join(f"    total += {n}\n\n" for n in range(1500))
+    text = f"def quote_fare():\n{body}    return total\n\n\n{FILLER * 9}"
+    tokens = tok.count(body) + 900
+    assert "return total" in tok.pack({"a.py": FILLER * 9 + text}, tokens, query="quote_fare").text
+
+
+def test_a_match_lifts_its_neighbours(tok):
+    before = FILLER * 9
+    ((start, end),) = tok.pack(
+        {"a.py": f"{before}refund(1)\n{before}"}, 2000, query="refund"
+    ).spans["a.py"]
+    assert start < len(before) - 1500
+    assert end > len(before) + 1500
+
+
+def test_the_end_of_one_file_is_no_neighbour_of_the_next(tok):
+    files = {"a.py": "refund(1)\n" + FILLER * 9, "b.py": "refund(refund)\n" + FILLER * 9}
+    spans = tok.pack(files, 2500, query="refund").spans
+    assert all(end < len(FILLER) * 4 for name in files for _, end in spans[name])
+
+
 SENTENCES = [f"Boat {n} is {WORDS[n % len(WORDS)]}, and it sails at dawn. " * 9 for n in range(900)]
 SENTENCES[700] = "Zanzibar has a pier. " * 20
 RANKED = {

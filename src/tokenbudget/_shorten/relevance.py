@@ -13,7 +13,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, pairwise, product
 from typing import Any, NamedTuple
 
 import regex
@@ -49,8 +49,8 @@ _REACHES = (2, 8)
 _TITLE_WEIGHT = 3
 # A passage with less than this share of the best score is no match.
 _LEAST_SHARE = 0.1
-# A term in more of the passages than this says nothing of what is near it.
-_COMMON_SHARE = 0.2
+# A term in a greater share or number of the passages than this says nothing of what is near it.
+_COMMON_SHARE, _COMMON_PASSAGES = 0.2, 500
 # Beside a query, `score` is given this many at most. A quarter of them are not chosen by words.
 _SHORTLIST, _SHORTLIST_BY_WORDS = 256, 192
 _SCORE_NOTE = (
@@ -66,10 +66,15 @@ class Term(NamedTuple):
     #: How often each passage has it.
     counts: Counter[int]
 
+    def worth(self, passages: int) -> float:
+        """Its weight, times how rare it is among so many passages."""
+        holders = len(self.counts)
+        return self.weight * math.log(1 + (passages - holders + 0.5) / (holders + 0.5))
+
 
 def ranked(text: str, edges: Sequence[int], query: str, *, flows: bool) -> list[int]:
     """The passages that match, best first. Each runs from one of the `edges` to the next."""
-    scores = scores_of(term_counts(text, edges, query), edges, flows=flows)
+    scores = _scores(text, edges, query, flows=flows)
     least = _LEAST_SHARE * max(scores.values(), default=0)
     return sorted((i for i in scores if scores[i] > least), key=lambda i: (-scores[i], i))
 
@@ -80,8 +85,13 @@ def ranked_texts(texts: Sequence[str], query: str) -> list[int]:
 
 
 def scores_of_texts(texts: Sequence[str], query: str, *, flows: bool = False) -> dict[int, float]:
-    edges = _edges_of(texts)
-    return scores_of(term_counts("\n".join(texts), edges, query), edges, flows=flows)
+    return _scores("\n".join(texts), _edges_of(texts), query, flows=flows)
+
+
+def _scores(text: str, edges: Sequence[int], query: str, *, flows: bool) -> dict[int, float]:
+    terms = term_counts(text, edges, query)
+    scores, every = scores_of(terms, edges), range(len(edges) - 1)
+    return with_neighbours(scores, terms, [every] * len(every)) if flows else scores
 
 
 def reranked(
@@ -125,32 +135,42 @@ def ranked_by(score: Score, items: list[Any]) -> list[int]:
     return sorted(range(len(items)), key=scores.__getitem__, reverse=True)
 
 
-def term_counts(text: str, edges: Sequence[int], query: str) -> Iterable[Term]:
+def term_counts(text: str, edges: Sequence[int], query: str) -> list[Term]:
     is_long = len(query) > _LONG_QUERY_CHARS
-    return (_counts_by_vocabulary if is_long else _counts)(text, edges, query)
+    return _counts_by_vocabulary(text, edges, query) if is_long else [*_counts(text, edges, query)]
 
 
-def scores_of(
-    terms: Iterable[Term], edges: Sequence[int], *, flows: bool = False
-) -> dict[int, float]:
-    """For the passages that match. If the text `flows`, those near a match score too."""
+def scores_of(terms: Iterable[Term], edges: Sequence[int]) -> dict[int, float]:
+    """For the passages that hold a term."""
     size = len(edges) - 1
     usual_chars = max(edges[-1] / max(size, 1), 1)
     scores: dict[int, float] = defaultdict(float)
-    for weight, counts in terms:
-        worth = weight * math.log(1 + (size - len(counts) + 0.5) / (len(counts) + 0.5))
-        for index, times in counts.items():
+    for term in terms:
+        worth = term.worth(size)
+        for index, times in term.counts.items():
             length = (edges[index + 1] - edges[index]) / usual_chars
             scores[index] += worth * _saturated(times / (1 + _LENGTH_WEIGHT * (length - 1)))
-        if not flows or len(counts) > max(_COMMON_SHARE * size, 3):
-            continue
-        for reach in _REACHES:
-            nearby: dict[int, float] = defaultdict(float)
-            for index, times in counts.items():
-                for other in range(max(index - reach, 0), min(index + reach + 1, size)):
-                    nearby[other] += times * (1 - abs(other - index) / (2 * reach + 2))
-            for index, amount in nearby.items():
-                scores[index] += worth * _saturated(amount)
+    return scores
+
+
+def with_neighbours(
+    own: dict[int, float], terms: Iterable[Term], runs: Sequence[range]
+) -> dict[int, float]:
+    """The scores once each passage also counts the terms that are near it.
+
+    `runs` has, for each passage, the passages of the same text. No other is its neighbour.
+    """
+    scores, size = defaultdict(float, own), len(runs)
+    most = min(max(_COMMON_SHARE * size, 3), _COMMON_PASSAGES)
+    for term, reach in product((term for term in terms if len(term.counts) <= most), _REACHES):
+        nearby: dict[int, float] = defaultdict(float)
+        for index, times in term.counts.items():
+            run = runs[index]
+            for other in range(max(index - reach, run.start), min(index + reach + 1, run.stop)):
+                nearby[other] += times * (1 - abs(other - index) / (2 * reach + 2))
+        worth = term.worth(size)
+        for index, amount in nearby.items():
+            scores[index] += worth * _saturated(amount)
     return scores
 
 

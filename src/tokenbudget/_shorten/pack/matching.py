@@ -19,15 +19,12 @@ from ..file_roles import FileRole
 from .layout import FilesLayout
 from .overview import FilesRanking
 
-# A passage's score is its own match, as a share of the best one, plus these shares of other things.
-# The retention benchmark's repositories set them. First, of the matches one and two passages away:
-_NEIGHBOUR_WEIGHTS = (0.6, 0.3)
-# Of its file's best passage, of the file's match as a whole, and of its path's match:
-_FILE_WEIGHT = 0.5
+# A passage's score is its match, as a share of the best one, plus three such shares for its file:
+# of the file's best passage, of the file as a whole, and of its path. Then these are added.
 # For a file that the query names as code, as in "sessions.py" or a traceback:
-_NAMED_FILE_WEIGHT = 1.0
-# For defining a name that the query holds, and for the two passages after that:
-_DEFINITION_WEIGHTS = (0.6, 0.4, 0.3)
+_NAMED_FILE_WEIGHT = 0.5
+# For each passage of a class or function that the query names, and twice this if its title does:
+_DEFINITION_WEIGHT = 0.5
 _ROLE_WEIGHTS = {
     FileRole.SOURCE: 1.0,
     FileRole.TEST: 0.35,
@@ -39,6 +36,7 @@ _ROLE_WEIGHTS = {
 _DATA_FADE = 0.5
 _AS_CODE = re.compile(r"`[^`\n]+`|\b\w+(?:(?:\.\w+)+|\()|\b\w+[A-Z_]\w*")
 _DEFINITION = re.compile(r"(?:def|class|function|func|fn|struct|interface) (?:\([^)\n]*\) )?(\w+)")
+_DEEPEST_INDENT = 32
 # A short question that names one of these wants it as much as the source.
 _ASKS_FOR = {
     FileRole.TEST: r"\b(?:tests?|tested|specs?)\b",
@@ -84,26 +82,26 @@ class RankedFiles(RankedText):
 
 def _scores(layout: FilesLayout, query: str) -> dict[int, float]:
     """Each passage's score for the query, by the passage's index."""
-    terms = [*relevance.term_counts(layout.text, layout.edges, query)]
+    terms = relevance.term_counts(layout.text, layout.edges, query)
     own = relevance.scores_of(terms, layout.edges)
     best = max(own.values(), default=1)
+    # A file's units are its passages, its opening and its closing.
+    places = [at for at, file in enumerate(layout.files) for _ in range(len(file.passages) + 2)]
+    matches = relevance.with_neighbours(own, terms, [layout.files[at].passages for at in places])
     as_code = {*re.findall(r"\w+", " ".join(_AS_CODE.findall(query)))}
-    by_path = relevance.scores_of_texts([file.name for file in layout.files], query)
-    by_whole = _whole_file_shares(layout, terms)
+    by_path = _as_shares(relevance.scores_of_texts([file.name for file in layout.files], query))
+    by_whole = _as_shares(_whole_file_scores(layout, terms, places))
     defining = _definition_scores(layout, query, as_code)
     weights, stems = _role_weights(query), Counter(file.stem for file in layout.files)
     scores: dict[int, float] = {}
     for place, file in enumerate(layout.files):
-        shares = [0.0, 0.0, *(own.get(at, 0.0) / best for at in file.passages), 0.0, 0.0]
-        shared = _FILE_WEIGHT * (
-            max(shares) + by_whole.get(place, 0) + by_path.get(place, 0) / best
-        )
+        shared = max((own.get(at, 0) for at in file.passages), default=0) / best
+        shared += by_whole.get(place, 0) + by_path.get(place, 0)
         if file.stem in as_code and "__init__" not in file.name:
             shared += _NAMED_FILE_WEIGHT / math.sqrt(stems[file.stem])
-        for turn, at in enumerate(file.passages if shared else (), 2):
-            near = _NEIGHBOUR_WEIGHTS[0] * max(shares[turn - 1], shares[turn + 1])
-            near += _NEIGHBOUR_WEIGHTS[1] * max(shares[turn - 2], shares[turn + 2])
-            scores[at] = weights[file.role] * (shares[turn] + near + shared + defining.get(at, 0))
+        for at in file.passages if shared else ():
+            score = matches.get(at, 0) / best + shared + defining[at]
+            scores[at] = weights[file.role] * score
     if any(file.role < FileRole.DATA and scores.get(file.passages.start) for file in layout.files):
         for file in (file for file in layout.files if file.role >= FileRole.DATA):
             best_first = sorted(filter(scores.get, file.passages), key=lambda at: (-scores[at], at))
@@ -111,34 +109,47 @@ def _scores(layout: FilesLayout, query: str) -> dict[int, float]:
     return scores
 
 
-def _whole_file_shares(layout: FilesLayout, terms: list[relevance.Term]) -> dict[int, float]:
-    """Each file's match as one passage, as a share of the best file's."""
-    # A file's units are its passages, its opening and its closing.
-    places = [at for at, file in enumerate(layout.files) for _ in range(len(file.passages) + 2)]
+def _as_shares(scores: dict[int, float]) -> dict[int, float]:
+    best = max(scores.values(), default=1)
+    return {place: score / best for place, score in scores.items()}
+
+
+def _whole_file_scores(
+    layout: FilesLayout, terms: list[relevance.Term], places: list[int]
+) -> dict[int, float]:
+    """Each file's match as one passage. `places` has each unit's file."""
     by_file = (
         relevance.Term(weight, Counter(map(places.__getitem__, counts.elements())))
         for weight, counts in terms
     )
-    scores = relevance.scores_of(
-        by_file, [*(file.opening[0] for file in layout.files), len(layout.text)]
-    )
-    best = max(scores.values(), default=1)
-    return {place: score / best for place, score in scores.items()}
+    edges = [*(file.opening[0] for file in layout.files), len(layout.text)]
+    return relevance.scores_of(by_file, edges)
 
 
 def _definition_scores(layout: FilesLayout, query: str, as_code: set[str]) -> dict[int, float]:
     """A name counts for less if it is written as a plain word, or is defined in many places."""
     words, places = {*re.findall(r"\w+", query)}, defaultdict(list)
+    title = {*re.findall(r"\w+", query.lstrip().partition("\n")[0])}
     for found in _DEFINITION.finditer(layout.text):
         if found[1] in words:
-            places[found[1]].append(layout.index_at(found.start()))
+            places[found[1], layout.file_at(found.start()).role].append(found.start())
     scores: dict[int, float] = defaultdict(float)
-    for name, passages in places.items():
-        share = (1 if name in as_code else 0.5) / math.sqrt(len(passages))
-        for first in passages:
-            for at, weight in enumerate(_DEFINITION_WEIGHTS, first):
-                scores[at] = max(scores[at], weight * share)
+    for (name, _), starts in places.items():
+        weight = _DEFINITION_WEIGHT * (2 if name in title else 1) * (1 if name in as_code else 0.5)
+        for at in {at for start in starts for at in _passages_of_block(layout, start)}:
+            scores[at] += weight / math.sqrt(len(starts))
     return scores
+
+
+def _passages_of_block(layout: FilesLayout, position: int) -> range:
+    """From this line to the next that is indented no deeper. An outline would take far longer."""
+    file = layout.file_at(position)
+    line = layout.text[layout.text.rfind("\n", file.opening[0], position) + 1 : position]
+    indent = min(len(line) - len(line.lstrip()), _DEEPEST_INDENT)
+    next_block = re.compile(rf"\n[ \t]{{0,{indent}}}[^\s)\]{{}}#]")
+    found = next_block.search(layout.text, position, file.closing[0])
+    end = found.start() if found else file.closing[0] - 1
+    return range(layout.index_at(position), layout.index_at(end) + 1)
 
 
 def _role_weights(query: str) -> dict[FileRole, float]:
