@@ -267,3 +267,13 @@ def test_a_schema_that_stands_alone_is_whole_or_empty(tok, render):
     kept = [tok.fit(obj, budget, render=render).value["schema"] for budget in range(20, 400, 20)]
     assert (kept[0], kept[-1]) == ({}, schema("fare"))
     assert all(each in ({}, schema("fare")) for each in kept)
+
+
+@pytest.mark.parametrize("query", [None, "fare_7"])
+@pytest.mark.parametrize("render", [json.dumps, lambda fields: "\n".join(fields["files"].values())])
+def test_files_that_are_left_out_are_counted_with_or_without_a_query(tok, query, render):
+    files = {f"src/f{n}.py": f"def fare_{n}():\n    return {n}\n" * 30 for n in range(100)}
+    fit = tok.fit({"files": files}, 300, query=query, render=render)
+    assert 0 < len(fit.value["files"]) < 100
+    assert f"{100 - len(fit.value['files'])} more" in fit.text
+    assert tok.count(fit.text) <= 300

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from .._shorten.condense.ranking import MARK
@@ -13,7 +14,7 @@ from .._support.lazy import cached_property
 from .._support.search import largest_fitting
 from .._text import counting
 from .leaves import text_of
-from .nodes import Cut, Node
+from .nodes import Cut, Loss, Node
 
 
 class FilesNode(Node):
@@ -59,9 +60,16 @@ class FilesNode(Node):
         text = text_of(self.job, self.place, value)
         size, dropped = counting.count(self.job.meter, text), len(texts) - len(value)
         done = f"kept the best passages of {len(excerpts):,} of {len(texts):,} texts"
-        return Cut(
-            value, [text], size, size, truncated=True, dropped_items=dropped, actions=(done,)
-        )
+        cut = Cut(value, [text], size, size, truncated=True, dropped_items=dropped, actions=(done,))
+        if not (dropped and self.marks_losses):
+            return cut
+        return cut._replace(losses=(Loss(dropped, len(value) > 1, partial(self._other, value)),))
+
+    def _other(self, kept: dict[Any, str]) -> dict[Any, str]:
+        """With one text fewer, or with one more if it has under two."""
+        if len(kept) > 1:
+            return dict([*kept.items()][:-1])
+        return kept | {next(name for name in self.place.value if name not in kept): MARK}
 
     def _left_out(self, text: str) -> str:
         mark_tokens = self.job.meter.engine.count(MARK)
