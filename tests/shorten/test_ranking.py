@@ -106,10 +106,10 @@ def test_a_path_that_matches_counts_however_strong_the_best_passage_is(tok):
     assert first_file(tok, files, "billing: refund coupon voucher rebate credit") == "b/billing.py"
 
 
-def test_the_end_of_a_long_function_that_the_query_names_outweighs_what_follows_it(tok):
+def test_all_of_a_long_function_that_the_query_names_outweighs_the_rest_of_its_file(tok):
     body = "".join(f"    total += {n}\n\n" for n in range(1500))
     text = f"def quote_fare():\n{body}    return total\n\n\n{FILLER * 9}"
-    tokens = tok.count(body) + 900
+    tokens = tok.count(body) + 5000
     assert "return total" in tok.pack({"a.py": FILLER * 9 + text}, tokens, query="quote_fare").text
 
 

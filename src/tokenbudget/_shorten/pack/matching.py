@@ -19,8 +19,10 @@ from ..file_roles import FileRole
 from .layout import FilesLayout
 from .overview import FilesRanking
 
-# A passage's score is its match, as a share of the best one, plus three such shares for its file:
-# of the file's best passage, of the file as a whole, and of its path. Then these are added.
+# A passage's score is a sum. Its file gives three shares of the best match: that of the file's best
+# passage, of the file as a whole, and of its path. Then these are added.
+# For the root of its own share. Without the root, a weak match would count for as little as none:
+_MATCH_WEIGHT = 1.5
 # For a file that the query names as code, as in "sessions.py" or a traceback:
 _NAMED_FILE_WEIGHT = 0.5
 # For each passage of a class or function that the query names, and twice this if its title does:
@@ -100,8 +102,8 @@ def _scores(layout: FilesLayout, query: str) -> dict[int, float]:
         if file.stem in as_code and "__init__" not in file.name:
             shared += _NAMED_FILE_WEIGHT / math.sqrt(stems[file.stem])
         for at in file.passages if shared else ():
-            score = matches.get(at, 0) / best + shared + defining[at]
-            scores[at] = weights[file.role] * score
+            match = _MATCH_WEIGHT * math.sqrt(matches.get(at, 0) / best)
+            scores[at] = weights[file.role] * (match + shared + defining[at])
     if any(file.role < FileRole.DATA and scores.get(file.passages.start) for file in layout.files):
         for file in (file for file in layout.files if file.role >= FileRole.DATA):
             best_first = sorted(filter(scores.get, file.passages), key=lambda at: (-scores[at], at))
