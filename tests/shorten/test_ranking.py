@@ -106,6 +106,16 @@ def test_a_path_that_matches_counts_however_strong_the_best_passage_is(tok):
     assert first_file(tok, files, "billing: refund coupon voucher rebate credit") == "b/billing.py"
 
 
+@pytest.mark.parametrize("tokens", range(200, 900, 35))
+def test_what_too_many_matches_leave_over_opens_no_other_file(tok, tokens):
+    filler = "".join(f"def fare_{n}():\n    return {n}\n\n\n" for n in range(300))
+    files = {"README.md": "Hi", "fares.py": filler, "client.py": filler + "def retry(): ...\n"}
+    packed = tok.pack(files, tokens, query="Why is the retry skipped?")
+    assert [*packed.spans] == ["README.md", "client.py"]
+    assert "def retry()" in packed.text
+    assert tok.count(packed.text) > 0.9 * tokens
+
+
 def test_all_of_a_long_function_that_the_query_names_outweighs_the_rest_of_its_file(tok):
     body = "".join(f"    total += {n}\n\n" for n in range(1500))
     text = f"def quote_fare():\n{body}    return total\n\n\n{FILLER * 9}"

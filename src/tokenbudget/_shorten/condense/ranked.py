@@ -88,8 +88,11 @@ class RankedText:
         self._packer = Packer(self._meter, self.ranking, max_tokens)
         return self._packer.pack(self._claims(self._packer.share))
 
+    def _outline(self, share: BudgetShare) -> Iterator[Span]:
+        return iter(self.ranking.order(share))
+
     def _claims(self, share: BudgetShare) -> Iterator[Claim]:
-        ranking, outline = self.ranking, iter(self.ranking.order(share))
+        ranking, outline = self.ranking, self._outline(share)
         if self._keeps_ends:
             yield Claim((ranking.unit(0), ranking.unit(len(ranking) - 1)), math.inf)
         yield Claim(ranking.standing_out(), ranking.shares.standing_out)

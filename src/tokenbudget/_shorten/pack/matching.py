@@ -74,6 +74,14 @@ class RankedFiles(RankedText):
         best = relevance.reranked(score, len(passages), with_name, by_words)
         return [layout.unit(passages[place]) for place in best]
 
+    def _outline(self, share: BudgetShare) -> Iterator[Span]:
+        if share(self.matches) < 1:
+            return super()._outline(share)
+        # Only scraps of the budget are left, which would show a line or two of another file.
+        layout = self.ranking
+        matched = {layout.file_at(start).name for start, _ in self.matches}
+        return layout.order_of((file for file in layout.files if file.name in matched), share)
+
     def _claims(self, share: BudgetShare) -> Iterator[Claim]:
         yield from super()._claims(share)
         # A short question doesn't say what the project is.

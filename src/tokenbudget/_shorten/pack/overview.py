@@ -86,7 +86,11 @@ class FilesRanking(FilesLayout):
 
     def order(self, share: BudgetShare) -> Iterator[Span]:
         yield from _within(README, self.readme_prose(), share)
-        files = [file for file in self.files if file.passages]
+        yield from self.order_of(self.files, share)
+
+    def order_of(self, files: Iterable[PackedFile], share: BudgetShare) -> Iterator[Span]:
+        """These files' outlines, the main ones first, and then their bodies."""
+        files = [file for file in files if file.passages]
         references = _references(files)
         files.sort(key=lambda file: (file.role, -_importance(file, references[file.name])))
         written = [file for file in files if file.role < FileRole.DATA]
