@@ -8,6 +8,7 @@ before it, so the next request starts as this one does, and a prompt cache stays
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 from ..._support.search import largest_fitting
 from . import shares, stages
@@ -106,20 +107,23 @@ def _finished(plan: Plan, *, has_more_room: bool) -> Trimmed:
     offers = _offers(plan, (*stages.STAGES, *stages.LAST_RESORTS))
     applied, estimates = list[Reduction](), [plan.tokens]
 
-    def reductions_for(target: int) -> list[Reduction]:
+    def number_for(target: int) -> int:
+        """How many reductions bring the estimate down to the target."""
         while estimates[-1] > target and (reduction := next(offers, None)):
             plan.apply(reduction.why, reduction.changes)
             applied.append(reduction)
             estimates.append(min(plan.tokens, estimates[-1]))
-        return applied[: sum(estimate > target for estimate in estimates)]
+        return sum(estimate > target for estimate in estimates)
 
-    def size(reductions: list[Reduction]) -> int:
-        return drafts.size(merged(start, *(each.changes for each in reductions)))
+    @cache
+    def size(number: int) -> int:
+        return drafts.size(merged(start, *(each.changes for each in applied[:number])))
 
     most, slack = estimates[0], drafts.share(_SLACK) if drafts.adds_up else 0
     guess = most if reasons and drafts.size(start) <= drafts.max_tokens else drafts.max_tokens
-    chosen = largest_fitting(reductions_for, size, drafts.max_tokens, -1, most, guess, slack=slack)
-    if chosen is None or (has_more_room and stages.MORE_ROOM in chosen):
+    number = largest_fitting(number_for, size, drafts.max_tokens, -1, most, guess, slack=slack)
+    chosen = applied[:number]
+    if number is None or (has_more_room and stages.MORE_ROOM in chosen):
         raise drafts.too_small(plan.kept)
     kept = _filled(drafts, start, chosen)
     reasons |= {index: each.why for each in chosen for index in each.changes if index != NOTE}
