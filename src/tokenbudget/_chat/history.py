@@ -98,7 +98,9 @@ class History:
         return self._observations[index]
 
     def holds_results(self, message: Message) -> bool:
-        return message.holds_results or self.is_observation(message)
+        if message.results or (message.link and any(text.result for text in message.texts)):
+            return True
+        return self.is_observation(message)
 
     def results_in(self, index: int) -> int:
         message = self[index]
@@ -303,6 +305,8 @@ def finder(
         found = _LABEL.match(opening_of(raw[index]))
         return (found[1] or found[2]).lower() if found else None
 
+    if "user" not in roles[first_answer:]:
+        return None
     later = range(first_answer, len(roles))
     ends = (
         islice((i for i in way if roles[i] == "user"), _SAMPLED) for way in (later, later[::-1])

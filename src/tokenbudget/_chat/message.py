@@ -247,10 +247,6 @@ class Message:
         return "\n".join([part.text for part in self.texts if part.result is None])
 
     @property
-    def holds_results(self) -> bool:
-        return bool(self.results) or (self.link is not None and any(t.result for t in self.texts))
-
-    @property
     def system_prompts(self) -> int:
         return sum(part.is_system for part in self.fixed) if self.fixed else 0
 

@@ -59,7 +59,8 @@ class Costs(ABC):
         self.envelope = envelope
         self.tools = [tool for tool in envelope.tools if not tool.is_deferred]
         #: Each message's tokens in an earlier turn, and in the current one, where thinking counts.
-        self._sizes: dict[Message, tuple[int, int]] = {}
+        self._earlier: dict[Message, int] = {}
+        self._current: dict[Message, int] = {}
         self._last_sized: tuple[list[Message], Frame, list[int]] | None = None
 
     @abstractmethod
@@ -93,7 +94,9 @@ class Costs(ABC):
 
     def tokens(self, message: Message, is_current: bool = True) -> int:
         """`is_current` says that the message comes after the user's latest words."""
-        return (self._sizes.get(message) or self._count_message(message))[is_current]
+        if message not in self._earlier:
+            self._current[message], self._earlier[message] = self._count_message(message)
+        return self._current[message] if is_current else self._earlier[message]
 
     def _count_message(self, message: Message) -> tuple[int, int]:
         later = self._body(message)
@@ -106,8 +109,7 @@ class Costs(ABC):
             later = 0
         elif self.keeps_thoughts or message.role != "assistant":
             later = current
-        size = self._sizes[message] = later, current
-        return size
+        return current, later
 
     def _loaded(self, message: Message) -> int:
         names = {loaded.name for loaded in message.loaded_tools}

@@ -139,7 +139,9 @@ class OpenAICosts(Costs):
             total -= 0 if message.calls or message.has_words else self._header
         if message.added_tools:
             total += self.definitions(message.tools)
-        return total + message.system_prompts * self._header
+        if message.fixed:
+            total += message.system_prompts * self._header
+        return total
 
     def escapes(self, message: Message) -> int:
         """gpt-4o and its kin are charged for the results of parallel calls as JSON strings."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from ..._support import checks
@@ -48,8 +49,7 @@ def _claims(raw: Any) -> bool:
     return isinstance(role, str) and role in ROLES and get(raw, "content") is not None
 
 
-def _role_name(raw: Any, index: int | None) -> str:
-    name = get(raw, "role")
+def _checked_role(name: Any, index: int | None) -> str:
     if not (isinstance(name, str) and name in ROLES):
         found = "no role" if name is None else f"the role {name!r}, not one of {', '.join(ROLES)}"
         raise malformed(index, f"it has {found}")
@@ -57,22 +57,23 @@ def _role_name(raw: Any, index: int | None) -> str:
 
 
 def _glance(raw: Any, index: int) -> tuple[Role, Stay | None]:
-    role = ROLES[_role_name(raw, index)]
+    role = ROLES[_checked_role(get(raw, "role"), index)]
     return role, anthropic.stay_of(raw, role) if role in ("assistant", "system") else None
 
 
 def _read(raw: Any, index: int | None, formats: Formats) -> Message:
     """Anthropic's and Bedrock's messages also go by a role and content."""
-    role = _role_name(raw, index)
+    member = raw.get if type(raw) is dict else partial(get, raw)
+    role = _checked_role(member("role"), index)
     message, result = Reader(raw, index, ROLES[role], formats), None
     if role == "tool":
         result = message.add_result((), message.string(raw, "tool_call_id", optional=True) or None)
         message.api = API
     elif role == "function":
-        result = message.add_result((), ("function", get(raw, "name")))
-    if calls := get(raw, "tool_calls"):
+        result = message.add_result((), ("function", member("name")))
+    if calls := member("tool_calls"):
         _read_calls(message, calls)
-    if (content := get(raw, "content")) is not None:
+    if (content := member("content")) is not None:
         read_content(message, content, ("content",), result)
     if type(raw) is not dict or not _USUAL_KEYS.issuperset(raw):
         for format in formats:

@@ -44,13 +44,17 @@ FORMATS: tuple[Format, ...] = tuple(
 )
 
 _MESSAGES = [format.messages for format in FORMATS if format.messages]
-
+_USUAL_ROLES = ("tool", "assistant", "user")
 
 _TOOL_READERS = [format.read_tool for format in FORMATS if format.read_tool]
 
 
 def format_of(raw: Any, index: int | None) -> Messages:
-    if type(raw) is not dict and not is_record(raw):
+    if type(raw) is dict:
+        # An agent's step reads hundreds of messages, and nearly all are of this kind.
+        if raw.get("role") in _USUAL_ROLES and raw.get("content") is not None:
+            return completions.MESSAGES
+    elif not is_record(raw):
         kind = type(raw).__name__
         raise TypeError(f"{where(index)} must be a dict or an SDK message, not {kind}.")
     for format in _MESSAGES:

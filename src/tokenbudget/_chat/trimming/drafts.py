@@ -68,6 +68,8 @@ class Drafts:
         self.costs = costs = make_costs(max_tokens)
         envelope, step = costs.envelope, options.step_tokens
         self.step_tokens = max(self.share(shares.AUTO_STEP), 1) if step == "auto" else step
+        #: A message or a unit of more tokens than this is large.
+        self.large_tokens = self.share(shares.LARGE)
         self.has_counter = counter is not None
         #: Whether a request's size is about the sum of its messages' own.
         self.adds_up = counter is None and costs.adds_up
@@ -204,12 +206,12 @@ class Drafts:
 
     def least_tokens(self, unit: Iterable[int]) -> int:
         """The least that a unit takes for as long as older ones are kept."""
-        total, half, clears = 0, self.share(shares.LARGE), self.options.keep_results is not None
+        total, clears = 0, self.options.keep_results is not None
         for index in unit:
             message = self.history[index]
             if message.media or (clears and self.history.holds_results(message)):
                 total += _CLEARED_MESSAGE_TOKENS
-            elif (tokens := self.whole_tokens(message)) <= half:
+            elif (tokens := self.whole_tokens(message)) <= self.large_tokens:
                 total += tokens
             total -= _MOST_SAVED_TOKENS
         return max(total, 0)

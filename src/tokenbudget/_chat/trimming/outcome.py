@@ -45,7 +45,7 @@ class Trimmed:
 
     @cached_property
     def shortened(self) -> dict[int, Message]:
-        raw, own = self.history.raw, (m for m in self.messages if m.index != self.extended)
+        raw, own = self.history.raw, [m for m in self.messages if m.index != self.extended]
         return {m.index: m for m in own if m.index is not None and m.raw is not raw[m.index]}
 
     @property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from ..._support.lazy import cached_property
@@ -70,7 +71,7 @@ class Plan:
                     self._results.append((unit, index, None))
         self.tokens += total
         self._units.append(unit)
-        if total > self.share(shares.LARGE):
+        if total > self.drafts.large_tokens:
             self.heavy_units.append(unit)
 
     def ends_with(self, unit: range) -> None:
@@ -148,7 +149,7 @@ class Plan:
         if staying.latest_words is not None and self.room_beside(words) >= 0:
             spared.add(staying.latest_words)
         heavy = (at for unit in self.heavy_units for at in unit if history.roles[at] != "system")
-        half = self.share(shares.LARGE)
+        half = self.drafts.large_tokens
         return [index for index in heavy if self._sizes[index] > half and index not in spared]
 
     def is_oversized_step(self, unit: Unit) -> bool:
@@ -183,8 +184,7 @@ class Plan:
             if index not in whole and at not in self.kept[index].cleared
         ]
         for unit, index, at in sorted(old, key=lambda each: staying.newest_calls(each[0])):
-            cleared = frozenset(() if at is None else (at,))
-            yield unit, index, Allowance(cleared=cleared, removes_attachments=at is None)
+            yield unit, index, _clearing(at)
 
     def cleared_units(self) -> Iterator[Unit]:
         """The units that have lost a result or an attachment, and may be dropped."""
@@ -193,3 +193,11 @@ class Plan:
         for unit in self.units() if cleared else ():
             if not cleared.isdisjoint(unit) and unit[0] not in self.staying.all:
                 yield unit
+
+
+@cache
+def _clearing(position: int | None) -> Allowance:
+    """Clears the result at this position, or else the attachments."""
+    if position is None:
+        return Allowance(removes_attachments=True)
+    return Allowance(cleared=frozenset([position]))
