@@ -295,3 +295,14 @@ def test_copies_of_a_client_are_one_server_unless_the_key_or_address_differs(mak
     others = [client.with_options(api_key="two"), client.with_options(base_url="http://other")]
     assert {servers.of_client(each) for each in copies} == {servers.of_client(client)}
     assert len({servers.of_client(each) for each in [client, *others]}) == 3
+
+
+@pytest.mark.parametrize("holding", [lambda key: {"headers": {"key": key}}, lambda key: (key, 80)])
+def test_settings_that_are_made_for_each_call_name_the_server_by_what_they_hold(holding):
+    def name(settings):
+        return servers.of_call(lambda **request: print(settings, request), {})
+
+    equal = [holding("one") for _ in range(9)]
+    assert len({*map(name, equal)}) == 1
+    # Each of these is freed before the next is made, so Python may give them one address.
+    assert len({name(holding(f"key {number}")) for number in range(50)}) == 50

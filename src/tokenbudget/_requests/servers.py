@@ -23,7 +23,8 @@ _SETTINGS = (
     "base_url", "api_base", "api_key", "auth_token", "organization", "project", "aws_access_key",
     "aws_access_key_id", "aws_region_name", "vertex_project", "vertex_location",
 )  # fmt: skip
-_DEEPEST_CLOSURE = 3
+# How far a function is searched for the values that it holds.
+_DEEPEST_CLOSURE, _MOST_VALUES = 4, 32
 
 #: By `id`, for as long as the object lives. Python gives a dead object's id to another.
 _names: dict[int, str] = {}
@@ -60,11 +61,15 @@ def of_call(send: Callable[..., Any], request: Mapping[str, Any]) -> str:
 
 
 def _of_sender(send: Any, depth: int) -> str:
-    """A lambda or a partial may be made anew for each call, so it is known by what it holds."""
+    """A lambda, a partial or its settings may be made anew for each call, so each is known by
+    what it holds."""
     if isinstance(send, (str, bytes, int, float, type(None))):
         return _hashed(send)
     if inspect.ismethod(send):
         return of_client(getattr(send.__self__, "_client", send.__self__))
+    if depth and isinstance(send, (dict, tuple)):
+        values = send.values() if isinstance(send, dict) else send
+        return _hashed([_of_sender(each, depth - 1) for each in [*values][:_MOST_VALUES]])
     if not (depth and (isinstance(send, partial) or inspect.isfunction(send))):
         return of_client(send)
     return _remembered(send, lambda: _hashed([_of_sender(each, depth - 1) for each in _held(send)]))
