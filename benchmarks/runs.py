@@ -25,9 +25,13 @@ def _estimated(runs: list[dict], *, learns: bool) -> list[str]:
     errors, fits = [], []
     for run in runs:
         guard = Guard(on_fit=fits.append)
+        answers = ({"usage": {"prompt_tokens": n}} if learns else {} for _, n in run["usage"])
+
+        def send(answers=answers, **_):
+            return next(answers)
+
         for step, (end, tokens) in enumerate(run["usage"]):
-            answer = {"usage": {"prompt_tokens": tokens}} if learns else {}
-            guard.call(lambda answer=answer, **_: answer, model="x", messages=run["messages"][:end])
+            guard.call(send, model="x", messages=run["messages"][:end])
             if step >= 2:
                 errors.append(abs(fits[-1].size.tokens / tokens - 1))
     shares = mean(error <= 0.02 for error in errors), median(errors), quantiles(errors, n=10)[-1]
