@@ -306,3 +306,14 @@ def test_settings_that_are_made_for_each_call_name_the_server_by_what_they_hold(
     assert len({*map(name, equal)}) == 1
     # Each of these is freed before the next is made, so Python may give them one address.
     assert len({name(holding(f"key {number}")) for number in range(50)}) == 50
+
+
+@pytest.mark.parametrize("pair", [(1, 2), (lambda: "one", lambda: "two"), (object(), object())])
+def test_credentials_that_are_not_texts_stay_apart(pair):
+    assert len({servers.of_call(dict, {"api_key": key}) for key in pair}) == 2
+    assert len({servers.of_http("http://host", {"x-project": key}) for key in pair}) == 2
+
+
+def test_large_settings_that_differ_only_at_their_end_stay_apart():
+    pair = [dict.fromkeys(range(40), "same") | {"key": key} for key in ("one", "two")]
+    assert len({servers.of_call(lambda held=held: held, {}) for held in pair}) == 2

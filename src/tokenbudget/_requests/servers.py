@@ -23,7 +23,7 @@ _SETTINGS = (
     "base_url", "api_base", "api_key", "auth_token", "organization", "project", "aws_access_key",
     "aws_access_key_id", "aws_region_name", "vertex_project", "vertex_location",
 )  # fmt: skip
-# How far a function is searched for the values that it holds.
+# How far a function is searched for its values. What is deeper or larger goes by its `id`.
 _DEEPEST_CLOSURE, _MOST_VALUES = 4, 32
 
 #: By `id`, for as long as the object lives. Python gives a dead object's id to another.
@@ -35,8 +35,8 @@ def _hashed(*parts: object) -> str:
 
 
 def _text(setting: object) -> str:
-    """An object with no text of its own prints its address, which equal clients don't share."""
-    return "" if type(setting).__str__ is object.__str__ else str(setting)
+    """An SDK's marker for an omitted value is false, and prints an address of its own."""
+    return str(setting or "")
 
 
 def of_http(url: object, headers: Mapping[str, Any]) -> str:
@@ -50,7 +50,9 @@ def of_client(client: object) -> str:
     if not getattr(client, "base_url", None):
         return _remembered(client, lambda: uuid.uuid4().hex)
     headers = getattr(client, "default_headers", None) or getattr(client, "headers", None)
-    settings = [_text(getattr(client, name, None)) for name in _SETTINGS]
+    found = (getattr(client, name, None) for name in _SETTINGS)
+    # Anthropic's `organization` is no setting, but a part of the API that each client has anew.
+    settings = [_text(each) for each in found if getattr(each, "_client", None) is not client]
     return of_http(settings, headers if isinstance(headers, Mapping) else {})
 
 
@@ -67,9 +69,9 @@ def _of_sender(send: Any, depth: int) -> str:
         return _hashed(send)
     if inspect.ismethod(send):
         return of_client(getattr(send.__self__, "_client", send.__self__))
-    if depth and isinstance(send, (dict, tuple)):
+    if depth and isinstance(send, (dict, tuple)) and len(send) <= _MOST_VALUES:
         values = send.values() if isinstance(send, dict) else send
-        return _hashed([_of_sender(each, depth - 1) for each in [*values][:_MOST_VALUES]])
+        return _hashed([_of_sender(each, depth - 1) for each in [*values]])
     if not (depth and (isinstance(send, partial) or inspect.isfunction(send))):
         return of_client(send)
     return _remembered(send, lambda: _hashed([_of_sender(each, depth - 1) for each in _held(send)]))
