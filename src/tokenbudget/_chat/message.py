@@ -248,7 +248,7 @@ class Message:
 
     @property
     def system_prompts(self) -> int:
-        return sum(part.is_system for part in self.fixed) if self.fixed else 0
+        return sum(part.is_system for part in self.fixed)
 
     @property
     def tools(self) -> list[Tool]:

@@ -135,7 +135,7 @@ class OpenAICosts(Costs):
         if message.results:
             # Each call and result is a message to the model, however many share one in the API.
             total += len(message.results) * (self._header + _RESULT_TOKENS)
-            total += self.escapes(message) if self._is_parallel else 0
+            total += self.escapes(message)
             total -= 0 if message.calls or message.has_words else self._header
         if message.added_tools:
             total += self.definitions(message.tools)

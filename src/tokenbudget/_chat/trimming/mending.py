@@ -32,9 +32,7 @@ def with_breakpoints(kept: Sequence[Message], history: History, envelope: Envelo
 
 
 def with_valid_citations(kept: list[Message], history: History) -> list[Message]:
-    # Only a block has citations. The path of a plain text is `("content",)`.
-    in_blocks = (m for m in kept if m.texts and len(m.texts[0].path) > 1 and m.role == "assistant")
-    if not any(anthropic.has_citations(each.raw) for each in in_blocks):
+    if not any(each.role == "assistant" and anthropic.has_citations(each.raw) for each in kept):
         return kept
     pairs = zip(kept, anthropic.with_valid_citations(history.raw, kept), strict=True)
     return [each if raw is each.raw else read_message(raw, each.index) for each, raw in pairs]

@@ -26,7 +26,7 @@ MORE_ROOM = Reduction("the room for output was only a guess", {})
 
 def shorten_large_messages(plan: Plan) -> Offers:
     """The user's latest message and the last results are spared, if they can stay whole."""
-    half = plan.share(shares.LARGE)
+    half = plan.drafts.large_tokens
     if large := plan.large():
         yield _shortening(plan, "it takes over half of the budget", _large, large, half)
 
@@ -85,7 +85,7 @@ def shorten_last_results(plan: Plan) -> Offers:
 def shorten_words(plan: Plan) -> Offers:
     """System text is shortened only if it alone is large, and an answer is whole or gone."""
     history, why = plan.history, "what must stay is too large for the budget"
-    half, latest, last = plan.share(shares.LARGE), history.latest_words, len(history) - 1
+    half, latest, last = plan.drafts.large_tokens, history.latest_words, len(history) - 1
     system, answers, users = (plan.editable(role) for role in ("system", "assistant", "user"))
     system = system if plan.tokens_of(system) > half else []
     earlier = [index for index in users if index != latest]
