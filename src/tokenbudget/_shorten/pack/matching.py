@@ -37,8 +37,12 @@ _ROLE_WEIGHTS = {
 # Data repeats itself, so beside other matches each further passage of one file is worth less.
 _DATA_FADE = 0.5
 _AS_CODE = re.compile(r"`[^`\n]+`|\b\w+(?:(?:\.\w+)+|\()|\b\w+[A-Z_]\w*")
-_DEFINITION = re.compile(r"(?:def|class|function|func|fn|struct|interface) (?:\([^)\n]*\) )?(\w+)")
-_DEEPEST_INDENT = 32
+# It opens its line, but for a few words such as `export async` or `app.send =`. Otherwise minified
+# or commented-out code would be read to its end once for each definition.
+_DEFINITION = re.compile(
+    r"\n(?P<indent>[ \t]{,32})(?:[\w=]\S{,80} ){,4}?"
+    r"(?:def|class|function|func|fn|struct|interface) (?:\([^)\n]{,200}\) )?(?P<name>\w+)"
+)
 # A short question that names one of these wants it as much as the source.
 _ASKS_FOR = {
     FileRole.TEST: r"\b(?:tests?|tested|specs?)\b",
@@ -141,21 +145,20 @@ def _definition_scores(layout: FilesLayout, query: str, as_code: set[str]) -> di
     words, places = {*re.findall(r"\w+", query)}, defaultdict(list)
     title = {*re.findall(r"\w+", query.lstrip().partition("\n")[0])}
     for found in _DEFINITION.finditer(layout.text):
-        if found[1] in words:
-            places[found[1], layout.file_at(found.start()).role].append(found.start())
+        if found["name"] in words:
+            places[found["name"], layout.file_at(found.start()).role].append(found)
     scores: dict[int, float] = defaultdict(float)
-    for (name, _), starts in places.items():
+    for (name, _), alike in places.items():
         weight = _DEFINITION_WEIGHT * (2 if name in title else 1) * (1 if name in as_code else 0.5)
-        for at in {at for start in starts for at in _passages_of_block(layout, start)}:
-            scores[at] += weight / math.sqrt(len(starts))
+        for at in {at for found in alike for at in _passages_of_block(layout, found)}:
+            scores[at] += weight / math.sqrt(len(alike))
     return scores
 
 
-def _passages_of_block(layout: FilesLayout, position: int) -> range:
-    """From this line to the next that is indented no deeper. An outline would take far longer."""
+def _passages_of_block(layout: FilesLayout, definition: re.Match[str]) -> range:
+    """From its line to the next that is indented no deeper. An outline would take far longer."""
+    position, indent = definition.start("name"), len(definition["indent"])
     file = layout.file_at(position)
-    line = layout.text[layout.text.rfind("\n", file.opening[0], position) + 1 : position]
-    indent = min(len(line) - len(line.lstrip()), _DEEPEST_INDENT)
     next_block = re.compile(rf"\n[ \t]{{0,{indent}}}[^\s)\]{{}}#]")
     found = next_block.search(layout.text, position, file.closing[0])
     end = found.start() if found else file.closing[0] - 1

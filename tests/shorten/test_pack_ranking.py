@@ -1,0 +1,35 @@
+"""Which passages `pack` takes first for a query."""
+
+import pytest
+
+
+def lines(first, number):
+    return "".join(f"    total += {first + n}\n" for n in range(number))
+
+
+def others(first, number=30):
+    return "".join(f"def step_{n}():\n{lines(first + 10 * n, 8)}\n\n" for n in range(number))
+
+
+def in_either_order(first, second):
+    """A tie goes to the earlier file, so each is tried in both places."""
+    return [{"a.py": first, "b.py": second}, {"a.py": second, "b.py": first}]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "async def moor():",
+        "export default function moor() {",
+        "app.x = function moor() {",
+        "pub(crate) fn moor() {",
+        "func (b *Boat) moor() {",
+    ],
+)
+@pytest.mark.parametrize("mention", ["# def moor():", "x=[1];function moor(){}"])
+def test_a_definition_beats_one_in_a_comment_or_in_minified_code(tok, head, mention):
+    body = lines(900, 120)
+    defines = f"{others(0)}{head}\n{body}\n\n{others(1000)}"
+    mentions = f"{others(0)}{mention}\n{lines(2000, 120)}\n\n{others(1000)}"
+    for files in in_either_order(defines, mentions):
+        assert body in tok.pack(files, 1200, query="moor()").text
