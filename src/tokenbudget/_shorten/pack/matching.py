@@ -19,12 +19,12 @@ from ..file_roles import FileRole
 from .layout import FilesLayout
 from .overview import FilesRanking
 
-# A passage's score is a sum. Its file gives three shares of the best match: that of the file's best
-# passage, of the file as a whole, and of its path. Then these are added.
+# A passage's score is a sum. Its file gives two shares of the best match: that of the file's best
+# passage, and that of its path. Then these are added.
 # For the root of its own share. Without the root, a weak match would count for as little as none:
 _MATCH_WEIGHT = 1.5
 # For a file that the query names as code, as in "sessions.py" or a traceback:
-_NAMED_FILE_WEIGHT = 0.5
+_NAMED_FILE_WEIGHT = 0.25
 # For each passage of a class or function that the query names, and twice this if its title does:
 _DEFINITION_WEIGHT = 0.5
 _ROLE_WEIGHTS = {
@@ -100,17 +100,16 @@ def _scores(layout: FilesLayout, query: str) -> dict[int, float]:
     own = relevance.scores_of(terms, layout.edges)
     best = max(own.values(), default=1)
     # A file's units are its passages, its opening and its closing.
-    places = [at for at, file in enumerate(layout.files) for _ in range(len(file.passages) + 2)]
-    matches = relevance.with_neighbours(own, terms, [layout.files[at].passages for at in places])
+    runs = [file.passages for file in layout.files for _ in range(len(file.passages) + 2)]
+    matches = relevance.with_neighbours(own, terms, runs)
     as_code = {*re.findall(r"\w+", " ".join(_AS_CODE.findall(query)))}
     by_path = _as_shares(relevance.scores_of_texts([file.name for file in layout.files], query))
-    by_whole = _as_shares(_whole_file_scores(layout, terms, places))
     defining = _definition_scores(layout, query, as_code)
     weights, stems = _role_weights(query), Counter(file.stem for file in layout.files)
     scores: dict[int, float] = {}
     for place, file in enumerate(layout.files):
         shared = max((own.get(at, 0) for at in file.passages), default=0) / best
-        shared += by_whole.get(place, 0) + by_path.get(place, 0)
+        shared += by_path.get(place, 0)
         if file.stem in as_code and "__init__" not in file.name:
             shared += _NAMED_FILE_WEIGHT / math.sqrt(stems[file.stem])
         for at in file.passages if shared else ():
@@ -126,18 +125,6 @@ def _scores(layout: FilesLayout, query: str) -> dict[int, float]:
 def _as_shares(scores: dict[int, float]) -> dict[int, float]:
     best = max(scores.values(), default=1)
     return {place: score / best for place, score in scores.items()}
-
-
-def _whole_file_scores(
-    layout: FilesLayout, terms: list[relevance.Term], places: list[int]
-) -> dict[int, float]:
-    """Each file's match as one passage. `places` has each unit's file."""
-    by_file = (
-        relevance.Term(weight, Counter(map(places.__getitem__, counts.elements())))
-        for weight, counts in terms
-    )
-    edges = [*(file.opening[0] for file in layout.files), len(layout.text)]
-    return relevance.scores_of(by_file, edges)
 
 
 def _definition_scores(layout: FilesLayout, query: str, as_code: set[str]) -> dict[int, float]:
