@@ -33,3 +33,12 @@ def test_a_definition_beats_one_in_a_comment_or_in_minified_code(tok, head, ment
     mentions = f"{others(0)}{mention}\n{lines(2000, 120)}\n\n{others(1000)}"
     for files in in_either_order(defines, mentions):
         assert body in tok.pack(files, 1200, query="moor()").text
+
+
+@pytest.mark.parametrize("name", ["lower_anchor", "lowerAnchor", "AnchorLowering"])
+def test_a_function_named_by_the_querys_words_comes_before_one_that_uses_them(tok, name):
+    defines = f"{others(0)}def {name}():\n{lines(7000, 120)}\n\n{others(1000)}"
+    uses = f"{others(0)}def main({name}):\n{lines(8000, 120)}\n\n{others(1000)}"
+    for files in in_either_order(defines, uses):
+        text = tok.pack(files, 1200, query="How do we lower an anchor?").text
+        assert text.count("+= 7") > text.count("+= 8") > 0

@@ -27,6 +27,8 @@ _MATCH_WEIGHT = 1.5
 _NAMED_FILE_WEIGHT = 0.25
 # For each passage of a class or function that the query names, and twice this if its title does:
 _DEFINITION_WEIGHT = 0.5
+# For each passage of one whose name has the query's words, times its share of the best such match:
+_NAME_WEIGHT = 0.5
 _ROLE_WEIGHTS = {
     FileRole.SOURCE: 1.0,
     FileRole.TEST: 0.35,
@@ -50,8 +52,8 @@ _ASKS_FOR = {
     FileRole.DATA: r"\b(?:fixtures?|csv|data ?sets?)\b",
 }
 _SHORT_QUESTION_CHARS = 200
-# A passage with less than this share of the best score is no match.
-_LEAST_SHARE = 0.05
+# A passage, or a name, with less than this share of the best score is no match.
+_LEAST_SHARE, _LEAST_NAME_SHARE = 0.05, 0.1
 
 
 class RankedFiles(RankedText):
@@ -104,7 +106,9 @@ def _scores(layout: FilesLayout, query: str) -> dict[int, float]:
     matches = relevance.with_neighbours(own, terms, runs)
     as_code = {*re.findall(r"\w+", " ".join(_AS_CODE.findall(query)))}
     by_path = _as_shares(relevance.scores_of_texts([file.name for file in layout.files], query))
-    defining = _definition_scores(layout, query, as_code)
+    definitions = [*_DEFINITION.finditer(layout.text)]
+    defining = _definition_scores(layout, definitions, query, as_code)
+    by_name = _name_scores(layout, definitions, query)
     weights, stems = _role_weights(query), Counter(file.stem for file in layout.files)
     scores: dict[int, float] = {}
     for place, file in enumerate(layout.files):
@@ -114,7 +118,7 @@ def _scores(layout: FilesLayout, query: str) -> dict[int, float]:
             shared += _NAMED_FILE_WEIGHT / math.sqrt(stems[file.stem])
         for at in file.passages if shared else ():
             match = _MATCH_WEIGHT * math.sqrt(matches.get(at, 0) / best)
-            scores[at] = weights[file.role] * (match + shared + defining[at])
+            scores[at] = weights[file.role] * (match + shared + defining[at] + by_name[at])
     if any(file.role < FileRole.DATA and scores.get(file.passages.start) for file in layout.files):
         for file in (file for file in layout.files if file.role >= FileRole.DATA):
             best_first = sorted(filter(scores.get, file.passages), key=lambda at: (-scores[at], at))
@@ -127,11 +131,13 @@ def _as_shares(scores: dict[int, float]) -> dict[int, float]:
     return {place: score / best for place, score in scores.items()}
 
 
-def _definition_scores(layout: FilesLayout, query: str, as_code: set[str]) -> dict[int, float]:
+def _definition_scores(
+    layout: FilesLayout, definitions: list[re.Match[str]], query: str, as_code: set[str]
+) -> dict[int, float]:
     """A name counts for less if it is written as a plain word, or is defined in many places."""
     words, places = {*re.findall(r"\w+", query)}, defaultdict(list)
     title = {*re.findall(r"\w+", query.lstrip().partition("\n")[0])}
-    for found in _DEFINITION.finditer(layout.text):
+    for found in definitions:
         if found["name"] in words:
             places[found["name"], layout.file_at(found.start()).role].append(found)
     scores: dict[int, float] = defaultdict(float)
@@ -139,6 +145,21 @@ def _definition_scores(layout: FilesLayout, query: str, as_code: set[str]) -> di
         weight = _DEFINITION_WEIGHT * (2 if name in title else 1) * (1 if name in as_code else 0.5)
         for at in {at for found in alike for at in _passages_of_block(layout, found)}:
             scores[at] += weight / math.sqrt(len(alike))
+    return scores
+
+
+def _name_scores(
+    layout: FilesLayout, definitions: list[re.Match[str]], query: str
+) -> dict[int, float]:
+    """So "parse the header" finds all of `parse_header`. A passage goes by its best name."""
+    names = [*dict.fromkeys(found["name"] for found in definitions)]
+    shares = _as_shares(relevance.scores_of_texts(names, query))
+    matched = {names[place]: share for place, share in shares.items() if share > _LEAST_NAME_SHARE}
+    scores: dict[int, float] = defaultdict(float)
+    for found in definitions:
+        if share := matched.get(found["name"]):
+            for at in _passages_of_block(layout, found):
+                scores[at] = max(scores[at], _NAME_WEIGHT * share)
     return scores
 
 
