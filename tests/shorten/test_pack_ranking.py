@@ -42,3 +42,11 @@ def test_a_function_named_by_the_querys_words_comes_before_one_that_uses_them(to
     for files in in_either_order(defines, uses):
         text = tok.pack(files, 1200, query="How do we lower an anchor?").text
         assert text.count("+= 7") > text.count("+= 8") > 0
+
+
+def test_a_match_brings_its_files_imports_before_the_far_parts_of_that_file(tok):
+    text = f"import winch\n\n\n{others(0, 100)}def moor():\n    pass\n\n\n{others(1000, 100)}"
+    shown = tok.pack({"boat.py": text}, 3000, query="Why does moor() fail?").text
+    assert "import winch" in shown
+    assert "def moor():" in shown
+    assert "+= 500\n" not in shown

@@ -116,14 +116,27 @@ def _scores(layout: FilesLayout, query: str) -> dict[int, float]:
         shared += by_path.get(place, 0)
         if file.stem in as_code and "__init__" not in file.name:
             shared += _NAMED_FILE_WEIGHT / math.sqrt(stems[file.stem])
-        for at in file.passages if shared else ():
-            match = _MATCH_WEIGHT * math.sqrt(matches.get(at, 0) / best)
-            scores[at] = weights[file.role] * (match + shared + defining[at] + by_name[at])
+        passages = file.passages if shared else ()
+        alone = [
+            _MATCH_WEIGHT * math.sqrt(matches.get(at, 0) / best) + defining[at] + by_name[at]
+            for at in passages
+        ]
+        for at, score in zip(passages, _read_together(alone), strict=True):
+            scores[at] = weights[file.role] * (score + shared)
     if any(file.role < FileRole.DATA and scores.get(file.passages.start) for file in layout.files):
         for file in (file for file in layout.files if file.role >= FileRole.DATA):
             best_first = sorted(filter(scores.get, file.passages), key=lambda at: (-scores[at], at))
             scores |= {at: scores[at] * _DATA_FADE**turn for turn, at in enumerate(best_first)}
     return scores
+
+
+def _read_together(scores: list[float]) -> Iterator[float]:
+    """One file's scores, each raised halfway to that of the best passage that it is read with.
+
+    That is one beside it. The first, which has the imports or the title, is read with any.
+    """
+    for at, score in enumerate(scores):
+        yield (score + max(scores[at - 1 : at + 2] if at else scores)) / 2
 
 
 def _as_shares(scores: dict[int, float]) -> dict[int, float]:
